@@ -1,0 +1,2 @@
+from ._bayesian_mlp import BayesianMLPRegressor
+from ._ga_mlp import GAMLPRegressor

@@ -1,0 +1,1 @@
+"""The numerical engine: arrays in, arrays out, and no scikit-learn."""
