@@ -245,7 +245,9 @@ class BayesianMLPRegressor(ForecastMixin, RegressorMixin, Stored):
         first = network.blocks[0].of(theta)[..., :-1]
         draws["input_strength"] = np.sqrt(np.mean(first**2, axis=-2))
         draws["output_norm"] = np.linalg.norm(draws["output_weights"], axis=-1)
-        draws["sigma"] = noise_scale(state["noise"], state["noise_kind"]) * target.transformed_spread
+        draws["sigma"] = (
+            noise_scale(state["noise"], state["noise_kind"]) * target.transformed_spread
+        )
         if state["noise_kind"] == STUDENT:
             draws["dof"] = state["noise"][..., DOF]
         draws["total_log_likelihood"] = state["log_likelihood"]

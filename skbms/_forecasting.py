@@ -40,6 +40,13 @@ class ForecastMixin:
     ) -> Floats:
         return np.concatenate([read(*batch) for batch in self._forecasts(X, include_noise)])
 
+    def _quantiles(self, X: Any, quantiles: ArrayLike, include_noise: bool) -> Floats:
+        levels = check_levels(quantiles, "quantiles")
+        return self._gather(X, include_noise, lambda _, f: f.quantiles(levels))
+
+    def _predict_point(self, X: Any, include_noise: bool) -> Any:
+        return self._gather(X, include_noise, lambda _, f: f.point())
+
     def predict(
         self,
         X: ArrayLike,
@@ -68,9 +75,9 @@ class ForecastMixin:
         if quantiles is not None:
             if return_std:
                 raise ValueError("Ask for either return_std or quantiles, not both.")
-            return self.predict_quantiles(X, quantiles, include_noise=include_noise)
+            return self._quantiles(X, quantiles, include_noise)
         if not return_std:
-            return self._gather(X, include_noise, lambda _, f: f.point())
+            return self._predict_point(X, include_noise)
         both = self._gather(X, include_noise, lambda _, f: np.column_stack([f.point(), f.std()]))
         return both[:, 0].copy(), both[:, 1].copy()
 
@@ -79,15 +86,14 @@ class ForecastMixin:
         self, X: ArrayLike, quantiles: ArrayLike, *, include_noise: bool = True
     ) -> Floats:
         """Predictive quantiles, shaped (n_samples, n_quantiles)."""
-        levels = check_levels(quantiles, "quantiles")
-        return self._gather(X, include_noise, lambda _, f: f.quantiles(levels))
+        return self._quantiles(X, quantiles, include_noise)
 
     @_if_bayesian
     def predict_interval(
         self, X: ArrayLike, coverage: float = 0.9, *, include_noise: bool = True
     ) -> Floats:
         """Central predictive intervals, shaped (n_samples, 2)."""
-        return self.predict_quantiles(X, central_levels(coverage), include_noise=include_noise)
+        return self._quantiles(X, central_levels(coverage), include_noise)
 
     @_if_bayesian
     def predict_cdf(self, X: Any, y: Any, *, include_noise: bool = True) -> Floats:

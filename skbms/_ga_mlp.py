@@ -201,7 +201,9 @@ class GAMLPRegressor(RegressorMixin, Stored):
             variance = table.y[held].var() or target.spread**2
             self.validation_scores_ = (1 - log["validation"] / variance).tolist()
         # The floor is the Bayesian model's, and keeps a perfect fit's likelihood finite.
-        loss = max(objective(np.arange(n)).losses(result.theta[None])[0], 2 * PRECISION_PRIOR[1] / n)
+        loss = max(
+            objective(np.arange(n)).losses(result.theta[None])[0], 2 * PRECISION_PRIOR[1] / n
+        )
         log_likelihood = -n * (math.log(2 * math.pi * loss) / 2 + 0.5 + math.log(target.spread))
         self.n_parameters_ = network.n_weights + 1
         self.aic_, self.bic_ = information_criteria(log_likelihood, self.n_parameters_, n)

@@ -54,7 +54,9 @@ def _share(tasks: Sequence[Task], backend: Any) -> list[Any]:
     if client is None:
         return [task.data for task in tasks]
     distinct = {id(task.data): task.data for task in tasks}
-    futures = {key: client.submit(partial(tuple, data), pure=False) for key, data in distinct.items()}
+    futures = {
+        key: client.submit(partial(tuple, data), pure=False) for key, data in distinct.items()
+    }
     return [futures[id(task.data)] for task in tasks]
 
 

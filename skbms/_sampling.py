@@ -14,7 +14,7 @@ from ._core import annealing, evidence, metropolis
 from ._core.autocorrelation import redundancy_of_rows
 from ._core.blas import one_blas_thread
 from ._core.chain import Chain
-from ._core.likelihood import NOISE_KINDS
+from ._core.likelihood import NOISE_KINDS, rounding_variance
 from ._core.network import Network
 from ._core.predictive import disagreement
 from ._core.priors import WeightPrior
@@ -40,7 +40,9 @@ def _target_scaling(estimator: Any, table: Table, given: Any) -> TargetScaling:
             f"target_transform={kind!r} needs y + target_offset > 0, which fails in {rows}; the "
             f"lowest y is {lowest:g}. Set target_offset={enough:.12g}, or drop rows that are errors."
         )
-    return TargetScaling.fit(table.y, 0.0 if kind == "log" else float(estimator.boxcox_power), offset)
+    return TargetScaling.fit(
+        table.y, 0.0 if kind == "log" else float(estimator.boxcox_power), offset
+    )
 
 
 class Plan:
@@ -59,8 +61,9 @@ class Plan:
         )
         self._check_size(network)
         prior = WeightPrior.build(network, estimator.prior, estimator.prior_scale)
-        self.model = Model(network, prior, NOISE_KINDS[estimator.noise])
         self.data = table.standardised(self.inputs, self.target)
+        rounding = rounding_variance(self.data[1]) if network.scaled else 0.0
+        self.model = Model(network, prior, NOISE_KINDS[estimator.noise], rounding=rounding)
         with one_blas_thread():
             self.domain = Domain.fit(table.X, self.data[0])
         self.log_jacobian = float(self.target.log_slope(table.y).sum())
@@ -130,7 +133,9 @@ class Plan:
         estimator.log_evidence_se_ = pooled.error
         estimator.evidence_converged_ = pooled.converged
         estimator.chain_log_evidence_ = np.array([c.log_evidence for c in chains]) + jacobian
-        estimator.chain_disagreement_ = disagreement(model.network, theta, noise, model.noise, probe)
+        estimator.chain_disagreement_ = disagreement(
+            model.network, theta, noise, model.noise, probe
+        )
         estimator.effective_n_samples_ = float(round(n, 9))
         estimator.n_parameters_ = model.n_parameters
         estimator.n_steps_ = n_steps

@@ -7,7 +7,6 @@ and faded.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,7 @@ from scipy.integrate import trapezoid
 from .chain import Chain
 from .interrupt import poll
 from .kernels import Floats, Ints, Singles
-from .likelihood import DOF
+from .likelihood import DOF, ROUNDING
 from .priors import DOF_PRIOR
 from .sampler import SHORTEST, SWEEP, advance
 from .state import HAMILTONIAN_STEP, LONGEST, Model, Particle, bind
@@ -56,7 +55,8 @@ class Population:
 
     @classmethod
     def from_prior(cls, rng: np.random.Generator, model: Model, size: int) -> "Population":
-        noise = np.zeros((size, 3))
+        noise = np.zeros((size, 4))
+        noise[:, ROUNDING] = model.rounding
         noise[:, DOF] = 1 + rng.gamma(DOF_PRIOR[0], 1 / DOF_PRIOR[1], size)
         return cls(*model.prior.draw(rng, size), noise)
 
@@ -68,9 +68,7 @@ class Population:
 
 
 class _Run:
-    def __init__(
-        self, X: Singles, y: Singles, model: Model, n_steps: int, seed: int
-    ) -> None:
+    def __init__(self, X: Singles, y: Singles, model: Model, n_steps: int, seed: int) -> None:
         self.model, self.n_steps = model, n_steps
         self.rng = np.random.default_rng(seed)
         self.problem, self.work = bind(model, X, y)

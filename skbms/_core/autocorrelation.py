@@ -1,6 +1,5 @@
 """How many rows it takes to hold one row's worth of independent information."""
 
-from collections.abc import Callable
 
 import numpy as np
 from scipy.fft import irfft, rfft
@@ -29,11 +28,11 @@ def integrated_time(values: Floats) -> float:
     return max(1.0, 2 * float(np.minimum.accumulate(pairs).clip(min=0).sum()) - 1)
 
 
-def _pilot_residuals(X: Singles, y: Singles, size: int) -> Floats:
+def _pilot_residuals(X: Singles, y: Singles, size: int, tau: float = 1.0) -> Floats:
     """Of a quick fit, whose seed is fixed so that the answer belongs to the data alone."""
     network = Network(X.shape[1], (size,), skip=True)
-    model = Model(network, WeightPrior.build(network, "ard"))
     every = 1 + len(y) // 10_000
+    model = Model(network, WeightPrior.build(network, "ard"), power=min(1.0, every / tau))
     chain = run_hybrid(X[::every], y[::every], model, 400, 16, 0)
     return y - network.outputs(chain.theta, X)[:, 0].mean(axis=0, dtype=np.float64)
 
@@ -63,4 +62,6 @@ def redundancy_of_rows(X: Singles, y: Singles, timed: bool) -> float:
         left = _pilot_residuals(X, y, 24)
         if autocorrelation(left)[1] < _SERIES / 2 or left.std() < 0.02:
             return 1.0
-    return min(integrated_time(residuals), n / 5)
+    # A fit that trusts every row absorbs some of the slow noise, and so understates tau.
+    tau = min(integrated_time(residuals), n / 5)
+    return min(integrated_time(_pilot_residuals(X, y, 4, tau)), n / 5)

@@ -1,7 +1,6 @@
 """What one chain returns, whichever sampler ran it."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np

@@ -10,7 +10,7 @@ import numpy as np
 
 from .hamiltonian import draw_velocity
 from .jit import inlined, inner
-from .kernels import N_SOURCES, N_TARGETS, SOURCE, ONE, START, TANH, ZERO, Floats, Singles, combine
+from .kernels import N_SOURCES, N_TARGETS, ONE, SOURCE, START, TANH, ZERO, Floats, Singles, combine
 from .likelihood import PRECISION
 from .linalg import cholesky, solve_lower, solve_upper
 from .state import (

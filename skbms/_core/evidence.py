@@ -53,9 +53,14 @@ def _still_rising(chains: Sequence[Chain]) -> bool:
 
 
 def not_stuck(chains: Sequence[Chain], n: float) -> list[Chain]:
-    """The chains that fit nearly as well as the best: a noise within about 15% of its."""
-    fits = np.array([chain.log_likelihood.mean() for chain in chains])
-    return [c for c, fit in zip(chains, fits, strict=True) if fit >= fits.max() - 10 - 0.15 * n]
+    """Without chains far below the best in both fit and evidence.
+
+    Far is as if the noise were 15% larger. Chains in lesser modes than that still improve
+    predictions, by their variety.
+    """
+    scores = np.array([(chain.log_likelihood.mean(), chain.log_evidence) for chain in chains])
+    stuck = (scores < scores.max(axis=0) - 10 - 0.15 * n).all(axis=1)
+    return [chain for chain, drop in zip(chains, stuck, strict=True) if not drop]
 
 
 def exact_evidence(X: Singles, y: Singles, model: Model) -> Evidence | None:
@@ -64,7 +69,9 @@ def exact_evidence(X: Singles, y: Singles, model: Model) -> Evidence | None:
         return None
     n, (shape, rate) = model.power * len(y), model.precision_prior
     target = y.astype(np.float64)
-    design = np.column_stack([X, np.ones(len(y))]) * np.sqrt(model.prior.variance[model.prior.group])
+    design = np.column_stack([X, np.ones(len(y))]) * np.sqrt(
+        model.prior.variance[model.prior.group]
+    )
     basis, singular, _ = np.linalg.svd(design, full_matrices=False)
     explained = basis.T @ target
     unexplained = np.sum((target - basis @ explained) ** 2)

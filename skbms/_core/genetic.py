@@ -83,7 +83,9 @@ def evolve(
     toolbox = base.Toolbox()
     toolbox.register("select", tournament, rng, size=settings.tournament_size)
     toolbox.register("mate", blend, rng, rate=settings.crossover_rate)
-    toolbox.register("mutate", mutate, rng, rate=settings.mutation_rate, scale=settings.mutation_scale)
+    toolbox.register(
+        "mutate", mutate, rng, rate=settings.mutation_rate, scale=settings.mutation_scale
+    )
     toolbox.register("evaluate", training.losses)
     hall = tools.HallOfFame(1, similar=lambda a, b: np.array_equal(a.theta, b.theta))
     logbook = tools.Logbook()

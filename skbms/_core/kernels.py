@@ -171,7 +171,15 @@ def backward(tape: Singles, blocks: Ints, lag: int, weights: Singles, gradient: 
             deltas, n_targets = b[TARGET] + lag, b[N_TARGETS]
             _cross(tape, gradient, (start, source, n_sources, deltas, n_targets), columns)
             if source > 0:  # fed by a hidden layer, whose last row is the constant
-                back = (start, deltas, n_targets, source + lag, n_sources - 1, np.int64(SLOPE), ZERO)
+                back = (
+                    start,
+                    deltas,
+                    n_targets,
+                    source + lag,
+                    n_sources - 1,
+                    np.int64(SLOPE),
+                    ZERO,
+                )
                 combine(tape, weights, back, (ONE, n_sources), columns, lag)
 
 

@@ -9,6 +9,8 @@ the training rows, and Student-t noise has the peak density of a normal with pre
 import math
 from typing import Any
 
+import numpy as np
+
 from .jit import inner
 from .kernels import Floats, Singles
 from .simd import LANES, load, splat, store, total
@@ -17,11 +19,31 @@ GAUSSIAN, STUDENT, HETEROSCEDASTIC = range(3)
 NOISE_KINDS = {"gaussian": GAUSSIAN, "student": STUDENT, "heteroscedastic": HETEROSCEDASTIC}
 
 # A particle's noise state. The sampler draws the first two. `misfit` records the third,
-# the mean log scale before centring.
-PRECISION, DOF, CENTRE = range(3)
+# the mean log scale before centring. The last is fixed: see `rounding_variance`.
+PRECISION, DOF, CENTRE, ROUNDING = range(4)
 
 #: The log scale is this times a tanh, so that no input can make the noise explode.
 LOG_SCALE_LIMIT = 3.0
+
+
+def new_noise(precision: float) -> Floats:
+    """The state of Gaussian noise."""
+    return np.array([precision, 0.0, 0.0, 0.0])
+
+
+def rounding_variance(y: Singles) -> float:
+    """The mean variance that rounding has taken out of y, judged by its tied values.
+
+    Heteroscedastic noise could otherwise shrink to nothing around a repeated value, such as
+    one grade of a score, for unbounded likelihood and ruinous forecasts. So each row's squared
+    error counts this much more, less the same total as constant noise would pay.
+    """
+    values, counts = np.unique(y, return_counts=True)
+    if len(values) < 2:
+        return 0.0
+    gaps = np.diff(values).astype(np.float64)
+    nearest = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
+    return float((counts - 1) @ nearest**2 / 12 / len(y))
 
 
 @inner
@@ -79,7 +101,9 @@ def misfit(
             result += math.log(product)
         return 0.5 * weight * result
     centre = 0.0
-    for i in range(n):
+    for i in range(n, width):
+        tape[mean + 1, i] = 0.0
+    for i in range(width):
         centre += tape[mean + 1, i]
     noise[CENTRE] = LOG_SCALE_LIMIT * centre / n
     weight = power * precision * math.exp(2.0 * noise[CENTRE])
@@ -87,15 +111,17 @@ def misfit(
         squares = splat(0.0)
         for i in range(first, min(first + 16 * LANES, width), LANES):
             r = load(tape, mean, i) - load(tape, target, i)
-            slope = weight * _relative_precision(load(tape, mean + 1, i)) * r
-            store(tape, delta, i, slope)
-            store(tape, delta + 1, i, slope * r)
-            squares += slope * r
+            row_weight = weight * _relative_precision(load(tape, mean + 1, i))
+            square = row_weight * (r * r + noise[ROUNDING])
+            store(tape, delta, i, row_weight * r)
+            store(tape, delta + 1, i, square)
+            squares += square
         result += total(squares)
+    result -= (width - n) * weight * noise[ROUNDING]
     for i in range(0, width, LANES):
         t = load(tape, mean + 1, i)
         excess = result / n - load(tape, delta + 1, i)
         store(tape, delta + 1, i, excess * LOG_SCALE_LIMIT * (1.0 - t * t))
     for i in range(n, width):
         tape[delta + 1, i] = 0.0
-    return 0.5 * result
+    return 0.5 * (result - n * power * precision * noise[ROUNDING])

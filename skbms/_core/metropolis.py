@@ -8,10 +8,10 @@ from scipy.linalg import solve_triangular
 
 from .chain import Chain
 from .genetic import Settings, evolve
-from .jit import inner, kernel
 from .interrupt import poll
+from .jit import inner, kernel
 from .kernels import Floats, Ints, Singles, forward
-from .likelihood import PRECISION, misfit
+from .likelihood import PRECISION, misfit, new_noise
 from .optimize import Objective
 from .priors import ARD_DOF, UNIFORM_LIMIT
 from .state import Model, Problem, bind
@@ -147,7 +147,7 @@ def run_adaptive_metropolis(
     problem, work = bind(model, X, y)
     n, (shape, rate) = model.power * len(y), model.precision_prior
     variance = float(objective.losses(start[None])[0]) + 2 * rate / n
-    vectors, noise = np.tile(start, (4, 1)), np.array([1 / variance, 0.0, 0.0])
+    vectors, noise = np.tile(start, (4, 1)), new_noise(1 / variance)
     seen = 10 * size  # the first covariance counts as this many states
     scatter = np.eye(size) * math.sqrt(seen * variance / n) / 2
 
@@ -175,7 +175,5 @@ def run_adaptive_metropolis(
     log_evidence += network.log_symmetries
     draws = kept[np.linspace(0, len(kept) - 1, n_draws).astype(int)]
     theta, precision = draws[:, :size].copy(), draws[:, size]
-    noises = np.column_stack([precision, np.zeros((n_draws, 2))])
-    return Chain.build(
-        X, y, model, log_evidence, theta, noises, precision * draws[:, -1]
-    )
+    noises = np.outer(precision, new_noise(1.0))
+    return Chain.build(X, y, model, log_evidence, theta, noises, precision * draws[:, -1])

@@ -112,7 +112,10 @@ class Network:
         output = self.output.of(theta)
         named["output_weights"], named["output_bias"] = output[..., 0, :-1], output[..., 0, -1]
         if self.output.n_targets == 2:
-            named["noise_unit_weights"], named["noise_bias"] = output[..., 1, :-1], output[..., 1, -1]
+            named["noise_unit_weights"], named["noise_bias"] = (
+                output[..., 1, :-1],
+                output[..., 1, -1],
+            )
         for block in self.blocks[len(self.hidden) + 1 :]:
             named[f"{block.name}_weights"] = block.of(theta)[..., 0, :]
         return named

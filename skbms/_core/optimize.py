@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import minimize
 
-from .jit import kernel
 from .blas import one_blas_thread
 from .interrupt import poll
+from .jit import kernel
 from .kernels import Floats, Ints, Singles, backward, forward
-from .likelihood import GAUSSIAN, PRECISION, STUDENT, misfit
+from .likelihood import GAUSSIAN, PRECISION, STUDENT, misfit, new_noise
 from .network import Network
 from .priors import PRECISION_PRIOR
 
@@ -49,7 +49,7 @@ class Objective:
         rows = (len(y), network.output.target, network.lag)
         self._fixed = (network.tape(X, y), network.table, rows, kind)
         self._weights = np.empty(network.n_weights, dtype=np.float32)
-        self._mean_square = np.array([2 / len(y), 0.0, 0.0])  # the noise that gives it as misfit
+        self._mean_square = new_noise(2 / len(y))  # the noise that gives it as misfit
 
     def _evaluate(self, thetas: Floats, noise: Floats, gradient: Floats) -> Floats:
         poll()

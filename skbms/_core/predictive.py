@@ -156,8 +156,13 @@ class NoisyForecast:
         return top + np.log(np.exp(logs - top[:, None]).mean(axis=1)) + self.target.log_slope(y)
 
     def sample(self, chooser: Generator, rng: Generator, size: int) -> Floats:
-        picks, shape = chooser.integers(self.location.shape[1], size=size), (len(self.location), size)
-        noise = rng.normal(size=shape) if self.dof is None else rng.standard_t(self.dof[picks], shape)
+        picks, shape = (
+            chooser.integers(self.location.shape[1], size=size),
+            (len(self.location), size),
+        )
+        noise = (
+            rng.normal(size=shape) if self.dof is None else rng.standard_t(self.dof[picks], shape)
+        )
         return self.target.invert(self.location[:, picks] + self.scale[:, picks] * noise)
 
 

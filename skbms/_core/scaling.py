@@ -114,5 +114,5 @@ class Domain(NamedTuple):
 
     def excludes(self, X: Floats, scaled: Singles) -> NDArray[np.bool_]:
         slack = 1e-9 * (self.high - self.low)
-        beyond = (X < self.low - slack) | (X > self.high + slack)
+        beyond = (self.low - slack > X) | (self.high + slack < X)
         return beyond.any(axis=1) | (self._distance(scaled) > self.radius)

@@ -23,6 +23,7 @@ class Model:
     prior: WeightPrior
     noise: int = GAUSSIAN
     power: float = 1.0  # the weight of the log likelihood
+    rounding: float = 0.0  # see `likelihood.rounding_variance`
     precision_prior: tuple[float, float] = PRECISION_PRIOR
 
     @property

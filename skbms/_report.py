@@ -1,0 +1,69 @@
+"""A table of results that prints well in a terminal and in a notebook."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+
+
+class Report(dict[str, Any]):
+    """Columns by name, so ``pandas.DataFrame(report)`` works, with notes and a verdict.
+
+    Attributes
+    ----------
+    notes : list of str
+    verdict : str
+    """
+
+    def __init__(
+        self,
+        columns: Mapping[str, Any],
+        verdict: str = "",
+        notes: Sequence[str] = (),
+        formats: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(columns)
+        self.verdict, self.notes, self._formats = verdict, list(notes), dict(formats or {})
+
+    def _cells(self) -> list[list[str]]:
+        """By column, headed by its name."""
+
+        def show(name: str, value: Any) -> str:
+            if not isinstance(value, float | np.floating):
+                return str(value)
+            return "-" if np.isnan(value) else format(value, self._formats.get(name, ".4g"))
+
+        return [[name, *(show(name, v) for v in values)] for name, values in self.items()]
+
+    def _sentences(self) -> list[str]:
+        return [text for text in (*self.notes, self.verdict) if text]
+
+    def __repr__(self) -> str:
+        columns = [
+            [
+                (str.ljust if isinstance(values[0], str) else str.rjust)(cell, width)
+                for cell in cells
+            ]
+            for cells, values in zip(self._cells(), self.values(), strict=True)
+            for width in [max(map(len, cells))]
+        ]
+        rows = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+        return "\n".join([*rows, "", *self._sentences()]).rstrip()
+
+    def _repr_html_(self) -> str:
+        def text(content: str) -> str:  # a notebook would read $...$ as mathematics
+            return escape(content).replace("$", "<span>$</span>")
+
+        def row(tag: str, cells: Sequence[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{text(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        head, *body = zip(*self._cells(), strict=True)
+        rows = "".join(row("td", cells) for cells in body)
+        notes = "".join(f"<p>{text(sentence)}</p>" for sentence in self._sentences())
+        return f"<table><thead>{row('th', head)}</thead><tbody>{rows}</tbody></table>{notes}"
+
+
+def probability(value: float) -> str:
+    """For a sentence: rounded down, so that it never reads as more than it is."""
+    return "over 0.999" if value > 0.999 else f"{np.floor(value * 1000 + 1e-9) / 1000:.3f}"

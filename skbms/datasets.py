@@ -1,0 +1,126 @@
+"""Synthetic data with a known answer, and lagged inputs for daily series."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.signal import lfilter
+from sklearn.utils import Bunch
+
+from ._core.kernels import Floats
+from ._validation import check_count, check_number, draw_seeds, name_rows
+
+__all__ = ["lag_by_date", "make_river", "make_teacher"]
+
+
+def make_teacher(
+    n_samples: int = 300,
+    n_features: int = 5,
+    n_units: int = 2,
+    *,
+    noise: float = 0.1,
+    random_state: Any = None,
+) -> tuple[Floats, Floats]:
+    """Synthetic X and y from a tanh network whose units are well separated.
+
+    The units point in orthogonal directions, so ``n_units`` is at most ``n_features``.
+    The signal has unit variance, and ``noise`` is the standard deviation added to it.
+    """
+    check_count(n_samples, "n_samples", 2)
+    check_count(n_units, "n_units")
+    check_count(n_features, "n_features", n_units)
+    check_number(noise, "noise", 0)
+    rng = np.random.default_rng(draw_seeds(random_state, 1))
+    X = rng.normal(size=(n_samples, n_features))
+    directions = np.linalg.qr(rng.normal(size=(n_features, n_units)))[0]
+    units = np.tanh(1.5 * X @ directions + rng.uniform(-0.7, 0.7, n_units))
+    signal = units @ (rng.choice([-1, 1], n_units) * rng.uniform(0.6, 1, n_units))
+    return X, signal / signal.std() + noise * rng.normal(size=n_samples)
+
+
+def make_river(n_days: int = 2000, *, random_state: Any = None) -> Bunch:
+    """A synthetic river: forecast salinity a week ahead from today's readings.
+
+    Rain drives a seasonal flow. High flow dilutes the salt, which reaches the lower gauge
+    days after the upper one. Rows are consecutive days, so forecast errors overlap.
+
+    Returns
+    -------
+    Bunch with ``data`` of shape (n_days, 5), ``target``, ``feature_names`` and ``dates``.
+    The first column is today's salinity, which is the persistence forecast.
+    """
+    check_count(n_days, "n_days", 2)
+    rng, warm_up, lead = np.random.default_rng(draw_seeds(random_state, 1)), 200, 7
+    day = np.arange(warm_up + n_days + lead)
+
+    def store(inflow: Floats, keep: float) -> Floats:
+        return np.asarray(lfilter([1 - keep], [1, -keep], inflow))
+
+    wet = rng.random(len(day)) < 0.3 + 0.22 * np.sin(2 * np.pi * day / 365.25)
+    rain = wet * rng.gamma(0.9, 9.0, len(day))
+    flow = 300 + 1500 * store(store(rain, 0.75), 0.93)
+    upstream = 250 + 650 / (1 + (flow / 3500) ** 3) + 60 * store(rng.normal(size=len(day)), 0.8)
+    salinity = store(np.roll(upstream, 3), 0.6) + 25 * store(rng.normal(size=len(day)), 0.7)
+    today = day[warm_up:-lead]
+    columns = {
+        "salinity": salinity[today],
+        "salinity_upstream": upstream[today],
+        "flow": flow[today],
+        "flow_3_days_ago": flow[today - 3],
+        "rain": rain[today],
+    }
+    return Bunch(
+        data=np.column_stack(list(columns.values())),
+        target=salinity[today + lead],
+        feature_names=list(columns),
+        dates=np.datetime64("2000-01-01") + np.arange(n_days),
+    )
+
+
+def lag_by_date(
+    daily: Any, target: str, lead: int, lags: Mapping[str, Sequence[int]]
+) -> tuple[Any, Any]:
+    """Inputs and target for a forecast, lagged by calendar days and not by rows.
+
+    Parameters
+    ----------
+    daily : pandas.DataFrame
+        At most one row a day, with a DatetimeIndex, in any order and with any gaps.
+    target : str
+        The column to forecast.
+    lead : int
+        Days ahead.
+    lags : dict
+        For each input column, how many days before the forecast is issued to read it.
+
+    Returns
+    -------
+    X : DataFrame with columns such as ``flow_lag7``
+    y : Series
+        Both are indexed by issue date. Days with anything missing are left out.
+    """
+    check_count(lead, "lead")
+    if not hasattr(getattr(daily, "index", None), "normalize"):
+        raise TypeError("daily must be a DataFrame indexed by date: see pandas.to_datetime.")
+    if absent := [name for name in (target, *lags) if name not in daily.columns]:
+        raise ValueError(f"There is no column {absent}. The columns are {list(daily.columns)}.")
+    daily = daily[list(dict.fromkeys([target, *lags]))].dropna(how="all")
+    days = daily.index.tz_localize(None).normalize()
+    if (bad := days.duplicated() | days.isna()).any():
+        raise ValueError(
+            f"The date is missing or repeated in {name_rows(daily, bad)}. Keep one row a day, "
+            "for example with daily.resample('D').mean()."
+        )
+    daily = daily.set_axis(days).sort_index().asfreq("D")
+    X = daily[[]].copy()
+    for name, days_back in lags.items():
+        for lag in days_back:
+            check_count(lag, f"A lag of {name!r}", 0)
+            X[f"{name}_lag{lag}"] = daily[name].shift(lag)
+    y = daily[target].shift(-lead)
+    complete = X.notna().all(axis=1) & y.notna()
+    if not complete.any():
+        raise ValueError(
+            "No day has all of these inputs and the target. Use fewer columns or lags."
+        )
+    return X[complete], y[complete]

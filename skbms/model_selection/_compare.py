@@ -1,0 +1,333 @@
+"""Bayesian comparison of cross-validation scores."""
+
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import final_step
+from .._core.kernels import Ints
+from .._validation import check_choice, check_count, check_flag, check_number, draw_seeds
+from ._comparison import TRANSFORMS, Comparison, DatasetComparison
+from ._fold_models import RandomIntercept, corrected_draws
+from ._folds import Folds, named_scorers
+from ._score_table import ScoreTable, read_table
+from ._search_scores import is_search_result, read_search, scorer_name, search_design
+
+#: Each method's default number of draws.
+_METHODS = {
+    "corrected": 20_000,
+    "random_intercept": 8_000,
+    "signed_rank": 50_000,
+    "hierarchical": 8_000,
+}
+
+
+def _read(scores: Any, metric: str | None, models: Any) -> tuple[ScoreTable, dict[str, Any]]:
+    """The table, and the defaults that its source implies."""
+    if isinstance(scores, BaseEstimator):
+        check_is_fitted(scores, "cv_results_")
+        search: Any = scores
+        metric = metric or (search.refit if isinstance(search.refit, str) else None)
+        table = read_search(search.cv_results_, metric, models)
+        scoring = search.scoring.get(metric) if isinstance(search.scoring, dict) else search.scoring
+        name = metric if isinstance(scoring, list | tuple | set) else scorer_name(scoring)
+        return replace(table, metric=name), {"greater_is_better": True, **search_design(search)}
+    if is_search_result(scores):
+        return replace(read_search(scores, metric, models), metric=metric), {
+            "greater_is_better": True
+        }
+    table = read_table(scores, metric, models)
+    return table, {"greater_is_better": True} if (table.metric or "").startswith("neg_") else {}
+
+
+def _orient(
+    table: ScoreTable, greater: Any, transform: str | None, notes: list[str]
+) -> tuple[ScoreTable, bool]:
+    """Negated errors become positive ones."""
+    if greater is None:
+        raise ValueError(
+            "Say which way these scores run: greater_is_better=True (accuracy, R^2, negated "
+            "errors) or False (RMSE, log loss)."
+        )
+    check_flag(greater, "greater_is_better")
+    named = (table.metric or "").startswith("neg_")
+    if greater and not (table.values > 0).any() and (named or transform == "log"):
+        notes.append("The scores were negated errors. They are shown as errors: lower is better.")
+        metric = table.metric and table.metric.removeprefix("neg_")
+        return replace(table, values=0 - table.values, metric=metric), False
+    return table, bool(greater)
+
+
+def _check_values(table: ScoreTable, transform: str | None, notes: list[str]) -> ScoreTable:
+    """Refuse impossible scores, and report missing ones."""
+    low, high = TRANSFORMS[transform][2]
+    if (outside := (table.values <= low) | (table.values >= high)).any():
+        rule = f"transform={transform!r} needs scores strictly between {low:g} and {high:g}"
+        rule = (
+            f"{rule}. Use transform=None"
+            if transform
+            else "scores must be finite. Use NaN for a failure"
+        )
+        raise ValueError(f"{table.where(outside)}, but {rule}.")
+    missing, found = np.isnan(table.values), []
+    present = ~missing.all(axis=0)
+    for name, gaps in zip(table.models, missing.T, strict=True):
+        if gaps.any():
+            where = "any fold" if gaps.all() else table.folds[gaps.argmax()]
+            more = f" and {gaps.sum() - 1} more" if 1 < gaps.sum() < len(gaps) else ""
+            found.append(f"{name!r} has no score on {where}{more}")
+    if found:
+        notes.append(
+            f"Missing scores: {'; '.join(found)}. A model with none is left out. Otherwise each "
+            "figure uses the folds on which all the models that it involves have a score."
+        )
+        warnings.warn(notes[-1], stacklevel=3)
+    names = [name for name, keep in zip(table.models, present, strict=True) if keep]
+    if len(names) < 2:
+        raise ValueError(f"A comparison needs at least two models with scores, but has {names}.")
+    return replace(table, models=names, values=table.values[:, present])
+
+
+def _design(
+    table: ScoreTable, n_splits: int | None, n_repeats: int | None, test_fraction: float | None
+) -> tuple[float | None, Ints | None]:
+    """The test fraction and each fold's repeat, where they are known."""
+    check_count(n_splits, "n_splits", 2, optional=True)
+    check_count(n_repeats, "n_repeats", optional=True)
+    count = len(table.folds) if table.dataset is None else int(np.bincount(table.dataset).max())
+    if n_splits is None and n_repeats is not None:
+        n_splits = count // n_repeats
+    if table.n_splits is not None:
+        if n_splits not in (None, table.n_splits):
+            raise ValueError(f"The labels show {table.n_splits} folds in a repeat, not {n_splits}.")
+        n_splits = table.n_splits
+    elif n_splits is not None and (
+        n_splits < 2 or count != n_splits * (n_repeats or count // n_splits)
+    ):
+        raise ValueError(
+            f"{count} scores for each model do not make {n_repeats or 'whole'} repeats of "
+            f"{n_splits} folds. Check for summary rows and lost folds, or pass test_fraction."
+        )
+    if test_fraction is not None:
+        check_number(test_fraction, "test_fraction", 0, 1, "neither")
+    elif n_splits is not None and n_splits > 1:
+        test_fraction = 1 / n_splits
+    if table.repeat is None and n_splits is not None:
+        return test_fraction, np.arange(len(table.folds)) // n_splits
+    return test_fraction, table.repeat
+
+
+def _check_options(method: str, transform: Any, priors: str, unequal_variances: bool) -> None:
+    check_choice(method, "method", _METHODS)
+    check_choice(transform, "transform", TRANSFORMS)
+    check_choice(priors, "priors", ("scaled", "blog"))
+    check_flag(unequal_variances, "unequal_variances")
+    if method != "random_intercept" and (priors != "scaled" or unequal_variances):
+        raise ValueError("priors and unequal_variances belong to method='random_intercept'.")
+    if transform and method in ("signed_rank", "hierarchical"):
+        raise ValueError(f"method={method!r} compares the scores as given. Use transform=None.")
+
+
+def compare_scores(
+    scores: Any,
+    *,
+    greater_is_better: bool | None = None,
+    n_splits: int | None = None,
+    n_repeats: int | None = None,
+    test_fraction: float | None = None,
+    method: str = "corrected",
+    transform: str | None = None,
+    metric: str | None = None,
+    models: Sequence[str] | None = None,
+    priors: str = "scaled",
+    unequal_variances: bool = False,
+    n_draws: int | None = None,
+    random_state: Any = 0,
+) -> Any:
+    """Say which model is better, and how surely, from scores on the same folds.
+
+    Parameters
+    ----------
+    scores : DataFrame, dict or fitted search
+        A column for each model, or a long table with ``model`` and ``fold`` columns. Columns
+        such as ``fold``, ``repeat``, ``id`` and ``dataset`` are labels. NaN is a missing score.
+    greater_is_better : bool, default=None
+        Needed for a table. A search's scores are always greater for better.
+    n_splits, n_repeats, test_fraction : int, int, float, default=None
+        The fold design, which "corrected" and "hierarchical" need unless the search or the
+        ``repeat`` and ``fold`` columns give it. For k-fold give either count, with each
+        repeat's rows together. For other designs give test rows / (training + test rows).
+    method : {"corrected", "random_intercept", "signed_rank", "hierarchical"}, default="corrected"
+        "corrected" allows for the overlap of training folds. "random_intercept" is the model of
+        Law (2021) and tidyposterior, which does not. The last two compare across data sets: by a
+        ``dataset`` column, or for "signed_rank" without one, a row each.
+    transform : {None, "log", "logit", "fisher"}, default=None
+        Model the scores on this scale. Results are on the original one.
+    metric : str, default=None
+        Which metric to take from a table or search that has several.
+    models : list of str, default=None
+        The models to compare. None takes all.
+    priors : {"scaled", "blog"}, default="scaled"
+        For "random_intercept": priors that follow the scores' spread, or Law's fixed t(1),
+        N(0, 10) and Exp(1).
+    unequal_variances : bool, default=False
+        For "random_intercept": give each model its own noise.
+    n_draws : int, default=None
+        None takes 8,000 to 50,000, by the method.
+    random_state : int, RandomState, Generator or None, default=0
+
+    Returns
+    -------
+    Comparison, or DatasetComparison for the methods across data sets
+    """
+    _check_options(method, transform, priors, unequal_variances)
+    check_count(n_draws, "n_draws", 100, optional=True)
+    table, implied = _read(scores, metric, None if models is None else [str(m) for m in models])
+    if greater_is_better is not None and implied.get("greater_is_better") and not greater_is_better:
+        raise ValueError("scikit-learn negates errors, so for these scores greater is better.")
+    notes: list[str] = []
+    greater = implied.get("greater_is_better", greater_is_better)
+    table, greater = _orient(table, greater, transform, notes)
+    if len(table.folds) < 2:
+        raise ValueError(f"Models {table.models} have only {table.folds}. Two folds are the least.")
+    table = _check_values(table, transform, notes)
+    if (n_splits, n_repeats, test_fraction) == (None, None, None):
+        n_splits, test_fraction = implied.get("n_splits"), implied.get("test_fraction")
+    test_fraction, repeat = _design(table, n_splits, n_repeats, test_fraction)
+    if test_fraction is None and method in ("corrected", "hierarchical"):
+        raise ValueError(
+            "The correction for overlapping folds needs their design. Pass n_splits (10 for 10-fold, "
+            "however often repeated), or test_fraction."
+        )
+    count, (seed,) = n_draws or _METHODS[method], draw_seeds(random_state, 1)
+    shared = (
+        table.models,
+        table.values,
+        greater,
+        method,
+        table.metric,
+        notes,
+        test_fraction,
+        count,
+        seed,
+    )
+    several = table.dataset is not None and table.dataset.max() > 0
+    if method in ("signed_rank", "hierarchical"):
+        if not several and (
+            method == "hierarchical" or table.dataset is not None or repeat is not None
+        ):
+            raise ValueError(f"method={method!r} needs a `dataset` column with several data sets.")
+        return DatasetComparison(
+            *shared, np.arange(len(table.folds)) if table.dataset is None else table.dataset
+        )
+    if several:
+        raise ValueError(
+            "The table has several data sets. Use method='hierarchical' or 'signed_rank', or pass "
+            "one data set's rows."
+        )
+    complete = ~np.isnan(table.values).any(axis=1)
+    if complete.sum() < 2:
+        raise ValueError(
+            f"Under two folds have a score for every model. {notes[-1]} Narrow `models`."
+        )
+    forward, back, _ = TRANSFORMS[transform]
+    rng, values = np.random.default_rng(seed), forward(table.values[complete])
+    if method == "corrected":
+        draws = corrected_draws(rng, values, test_fraction or 0.0, count)
+    else:
+        notes.append("This model ignores the overlap of training folds, so it is overconfident.")
+        repeat = None if repeat is None else repeat[complete]
+        draws = RandomIntercept(rng, values, repeat, priors, unequal_variances).draws(count)
+    return Comparison(*shared, transform, back(draws))
+
+
+def _named(estimators: Any) -> list[tuple[str, Any]]:
+    if isinstance(estimators, Mapping):
+        estimators = list(estimators.items())
+    if not isinstance(estimators, list | tuple) or len(estimators) < 2:
+        raise ValueError("estimators must be a dict or list of at least two models.")
+    pairs = [
+        e if isinstance(e, tuple) else (type(final_step(e)[0]).__name__, e) for e in estimators
+    ]
+    tally = Counter(str(name) for name, _ in pairs)
+    return [(str(n) if tally[str(n)] == 1 else f"{n} (#{k})", e) for k, (n, e) in enumerate(pairs)]
+
+
+def compare_models(
+    estimators: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    cv: Any = 10,
+    scoring: Any = None,
+    groups: Any = None,
+    n_jobs: int | None = None,
+    error_score: Any = "raise",
+    verbose: int = 0,
+    method: str = "corrected",
+    transform: str | None = None,
+    priors: str = "scaled",
+    unequal_variances: bool = False,
+    random_state: Any = 0,
+) -> Any:
+    """Cross-validate any scikit-learn estimators on the same folds, and compare their scores.
+
+    Parameters
+    ----------
+    estimators : dict, or list of estimators or of (name, estimator)
+    X, y, cv, scoring, groups, n_jobs : as for `sklearn.model_selection.cross_validate`
+        Errors such as "neg_root_mean_squared_error" are reported as positive.
+    error_score : "raise" or np.nan, default="raise"
+        With NaN, a failed fit becomes a missing score.
+    verbose : int, default=0
+        Show a progress bar.
+    method : {"corrected", "random_intercept"}, default="corrected"
+    transform, priors, unequal_variances, random_state : as for `compare_scores`
+
+    Returns
+    -------
+    Comparison, or a dict of them by metric if ``scoring`` is a list or dict
+    """
+    check_choice(method, "method", ("corrected", "random_intercept"))
+    _check_options(method, transform, priors, unequal_variances)
+    named = _named(estimators)
+    models = [estimator for _, estimator in named]
+    if scoring is None and len({is_classifier(model) for model in models}) > 1:
+        raise ValueError("Classifiers and regressors have different default scores. Pass scoring.")
+    scorers, folds = named_scorers(scoring), Folds.draw(cv, models, X, y, groups)
+    if len(folds.splits) < 2:
+        raise ValueError("cv gives one fold, and a comparison needs at least two.")
+    progress = "Folds" if verbose else None
+    scores = folds.score(
+        named,
+        {name: check_scoring(models[0], scorer) for name, scorer in scorers.items()},
+        error_score,
+        n_jobs=n_jobs,
+        progress=progress,
+        prefer="processes",
+    )
+    names = [name for name, _ in named]
+    results = {
+        metric: compare_scores(
+            dict(zip(names, scores[f"test_{metric}"], strict=True)),
+            greater_is_better=True,
+            n_repeats=getattr(cv, "n_repeats", None),
+            test_fraction=folds.test_fraction,
+            method=method,
+            transform=transform,
+            metric=scorer_name(scorer),
+            models=names,
+            priors=priors,
+            unequal_variances=unequal_variances,
+            random_state=random_state,
+        )
+        for metric, scorer in scorers.items()
+    }
+    return results if isinstance(scoring, list | tuple | set | dict) else results["score"]

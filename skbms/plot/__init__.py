@@ -1,0 +1,27 @@
+"""Plots in scikit-learn's Display style. They need matplotlib: install skbms with [plot].
+
+A Display holds computed values. Its ``from_...`` class methods compute and draw them, and
+``plot(ax=...)`` draws them again. Each keeps ``ax_`` (an array, for several panels) and
+``figure_``.
+"""
+
+from ._comparison import ContrastDisplay, PosteriorDisplay, ScoresDisplay, SimplexDisplay
+from ._fit import EvidenceDisplay, EvolutionDisplay, RedundancyDisplay, TraceDisplay
+from ._forecast import CalibrationDisplay, ForecastDisplay, ResidualDisplay
+from ._inspection import RelevanceDisplay, ResponseDisplay
+
+__all__ = [
+    "CalibrationDisplay",
+    "ContrastDisplay",
+    "EvidenceDisplay",
+    "EvolutionDisplay",
+    "ForecastDisplay",
+    "PosteriorDisplay",
+    "RedundancyDisplay",
+    "RelevanceDisplay",
+    "ResidualDisplay",
+    "ResponseDisplay",
+    "ScoresDisplay",
+    "SimplexDisplay",
+    "TraceDisplay",
+]

@@ -1,0 +1,56 @@
+"""What every Display shares."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.kernels import Floats
+
+
+class Display:
+    """Subclasses say how many panels they have, and draw on them."""
+
+    _panel_size = (4.8, 3.8)
+
+    def _n_panels(self) -> int:
+        return 1
+
+    def _draw(self, *axes: Any) -> None:
+        raise NotImplementedError
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw on ``ax``, which has an Axes for each panel, or else on a new figure."""
+        count = self._n_panels()
+        if ax is None:
+            try:
+                import matplotlib.pyplot as plt
+            except ImportError as error:
+                raise ImportError("Plotting needs matplotlib: pip install matplotlib") from error
+            size = (max(self._panel_size[0] * count, 6.4), self._panel_size[1])
+            ax = plt.subplots(1, count, figsize=size, layout="constrained")[1]
+        axes = np.ravel(ax)
+        if len(axes) != count:
+            raise ValueError(f"This plot has {count} panels, but ax has {len(axes)} Axes.")
+        self._draw(*axes)
+        self.ax_, self.figure_ = axes if count > 1 else axes[0], axes[0].figure
+        return self
+
+
+def literal(text: Any) -> str:
+    """Text that matplotlib shows as it is: not as mathematics, and not hidden from a legend."""
+    escaped = str(text).replace("$", r"\$")
+    return f" {escaped}" if escaped.startswith("_") else escaped
+
+
+def name_ticks(ax: Any, names: list[str]) -> None:
+    crowded = sum(map(len, names)) > 40
+    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    ax.set_xticks(range(len(names)), [literal(name) for name in names], **slant)
+
+
+def draw_density(ax: Any, draws: Floats, label: Any = None) -> None:
+    """A histogram without the far tails, which would squeeze the rest."""
+    low, high = np.quantile(draws, [0.003, 0.997])
+    style = {"histtype": "stepfilled", "alpha": 0.55, "label": label and literal(label)}
+    ax.hist(draws, bins=min(60, 10 + len(draws) // 25), range=(low, high), density=True, **style)
+    ax.set(ylabel="Posterior density", yticks=[])

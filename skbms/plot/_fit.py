@@ -1,0 +1,139 @@
+"""Plots of a search, a posterior and a genetic algorithm."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import unwrap
+from .._core.kernels import Floats
+from ..diagnostics import Redundancy, check_redundancy
+from ..model_selection._candidate import describe
+from ._display import Display, name_ticks
+
+
+@dataclass
+class EvidenceDisplay(Display):
+    """Each candidate's evidence with two errors either side, beside AIC, BIC and RMSE."""
+
+    results: dict[str, Any]
+    best_index: int
+    threshold: float
+    from_bic: bool = False
+
+    @classmethod
+    def from_estimator(cls, search: Any, *, ax: Any = None) -> Self:
+        """From a fitted BayesFactorSearchCV."""
+        check_is_fitted(search, "resolved_")
+        return cls(
+            search.cv_results_, search.best_index_, search.threshold, not search._bayesian
+        ).plot(ax)
+
+    def _n_panels(self) -> int:
+        return 3
+
+    def _draw(self, *axes: Any) -> None:
+        (evidence, criteria, errors), results = axes, self.results
+        values = np.where(np.isnan(results["two_ln_bf"]), np.nan, results["log_evidence"])
+        x, top = np.arange(len(values)), np.nanmax(values)
+        bars = np.nan_to_num(2 * results["log_evidence_se"], posinf=0)
+        evidence.axhspan(top - self.threshold / 2, top, color="C2", alpha=0.25, label="adequate")
+        self.errorbar_ = evidence.errorbar(x, values, bars, fmt="o-", capsize=3)
+        if (loose := ~results["evidence_converged"] & ~np.isnan(values)).any():
+            evidence.plot(x[loose], values[loose], "oC0", mfc="w", zorder=3, label="not converged")
+        chosen = self.best_index
+        evidence.plot(chosen, values[chosen], "*C3", markersize=15, zorder=4, label="chosen")
+        evidence.set_ylabel("-BIC/2" if self.from_bic else "Log evidence (higher is better)")
+        for name in ("aic", "bic"):
+            criteria.plot(x, results[name], "o-", label=name.upper())
+        criteria.set_ylabel("Information criterion (lower is better)")
+        for key, label in (("rmse_in_sample", "in sample"), ("rmse_held_out", "held out")):
+            if key in results:
+                errors.plot(x, results[key], "o-", label=label)
+        errors.set_ylabel("RMSE")
+        for ax in axes:
+            name_ticks(ax, [describe(params) for params in results["params"]])
+            ax.legend()
+
+
+@dataclass
+class RedundancyDisplay(Display):
+    """The marginals of the output weights, and the joint posterior of one pair of them.
+
+    These are Figures 1 and 2 of Kingston, Maier and Lambert (2008).
+    """
+
+    redundancy: Redundancy
+    pair: tuple[int, int] | None = None
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, *, pair: tuple[int, int] | None = None, ax: Any = None
+    ) -> Self:
+        """``pair`` defaults to one that passes through the origin, or else the weakest two."""
+        return cls(check_redundancy(estimator), pair).plot(ax)
+
+    def _n_panels(self) -> int:
+        return min(2, len(self.redundancy.intervals))
+
+    def _draw(self, *axes: Any) -> None:
+        found, weights = self.redundancy, self.redundancy.output_weights
+        units = np.arange(weights.shape[1])
+        self.violins_ = axes[0].violinplot(weights, units, showextrema=False)["bodies"]
+        for unit, body in enumerate(self.violins_):
+            body.set(color="C3" if unit in found.units else "C0", alpha=0.5)
+        axes[0].vlines(units, *found.intervals.T, color="k")
+        axes[0].axhline(0, color="0.4", linewidth=0.8)
+        axes[0].set(xticks=units, xlabel="Hidden unit (red includes zero)", ylabel="Output weight")
+        if len(axes) > 1:
+            a, b = self.pair or (found.pairs[-1] if found.pairs else units[-2:])
+            self.scatter_ = axes[1].scatter(weights[:, a], weights[:, b], s=8, alpha=0.5)
+            axes[1].axhline(0, color="0.4", linewidth=0.8)
+            axes[1].axvline(0, color="0.4", linewidth=0.8)
+            axes[1].set(xlabel=f"Output weight of unit {a}", ylabel=f"Output weight of unit {b}")
+
+
+@dataclass
+class TraceDisplay(Display):
+    """Each chain's draws of quantities that do not depend on the order of the units."""
+
+    traces: dict[str, Floats]
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+        posterior = unwrap(estimator, needs="posterior_")[0].posterior_
+        names = ("total_log_likelihood", "sigma", "output_norm", "dof")
+        return cls({name: posterior[name] for name in names if name in posterior}).plot(ax)
+
+    def _n_panels(self) -> int:
+        return len(self.traces)
+
+    def _draw(self, *axes: Any) -> None:
+        for ax, (name, chains) in zip(axes, self.traces.items(), strict=True):
+            ax.plot(chains.T, linewidth=0.8)
+            ax.set(xlabel="Draw (a line for each chain)", ylabel=name)
+
+
+@dataclass
+class EvolutionDisplay(Display):
+    """The genetic algorithm's RMSE by generation."""
+
+    training: Floats
+    validation: Floats | None = None
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+        logbook = unwrap(estimator, needs="logbook_")[0].logbook_
+        held_out = np.sqrt(logbook.select("validation")) if "validation" in logbook[0] else None
+        return cls(np.sqrt(logbook.select("min")), held_out).plot(ax)
+
+    def _draw(self, *axes: Any) -> None:
+        (ax,) = axes
+        ax.plot(self.training, label="training")
+        if self.validation is not None:
+            ax.plot(self.validation, label="validation")
+            ax.axvline(self.validation.argmin(), color="0.4", linestyle=":", label="weights kept")
+        ax.set(xlabel="Generation", ylabel="RMSE of the best individual")
+        ax.locator_params(axis="x", integer=True)
+        ax.legend()

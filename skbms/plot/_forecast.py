@@ -1,0 +1,124 @@
+"""Plots of forecasts against observations."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from .._base import unwrap
+from .._core.autocorrelation import autocorrelation
+from .._core.kernels import Floats
+from .._validation import check_target, time_index, time_order
+from ..metrics import pit_values
+from ._display import Display, literal
+
+
+def _in_time_order(X: Any, y: Any, count: int) -> tuple[Any, Any]:
+    """Positions along a horizontal axis, and the order of the rows that belongs to them."""
+    index = time_index(X, y)
+    if index is None:
+        return np.arange(count), np.arange(count)
+    order = time_order(index)
+    if index.nlevels > 1:
+        return np.arange(count), order
+    times = index.to_timestamp() if hasattr(index, "to_timestamp") else index
+    return times[order].to_numpy(), order
+
+
+@dataclass
+class ForecastDisplay(Display):
+    """A forecast with its interval, against time if the data have a time index."""
+
+    x: Any
+    prediction: Floats
+    interval: Floats
+    observed: Floats | None = None
+    coverage: float = 0.9
+    name: str = "y"
+
+    _panel_size = (10.0, 3.8)
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: Any, y: Any = None, *, coverage: float = 0.9, ax: Any = None
+    ) -> Self:
+        model, inputs = unwrap(estimator, X, "predict_interval")
+        interval = model.predict_interval(inputs, coverage)
+        x, order = _in_time_order(X, y, len(interval))
+        observed = None if y is None else check_target(y, X)[order]
+        name = getattr(y, "name", None) or "y"
+        return cls(x, model.predict(inputs)[order], interval[order], observed, coverage, name).plot(
+            ax
+        )
+
+    def _draw(self, *axes: Any) -> None:
+        (ax,), steps = axes, np.diff(self.x)
+        # Break the lines at gaps in the record, so that they do not pass for forecasts.
+        gaps = 1 + np.flatnonzero(steps > 3 * np.sort(steps)[len(steps) // 2]) if len(steps) else []
+        x = np.insert(self.x, gaps, self.x[gaps])
+        values = np.insert(np.column_stack([self.prediction, self.interval]), gaps, np.nan, axis=0)
+        label = f"{100 * self.coverage:g}% interval"
+        self.band_ = ax.fill_between(x, *values.T[1:], alpha=0.3, linewidth=0, label=label)
+        (self.line_,) = ax.plot(x, values[:, 0], linewidth=1, label="forecast")
+        if self.observed is not None:
+            ax.plot(self.x, self.observed, ".k", markersize=2, label="observed")
+        ax.set(
+            ylabel=literal(self.name), xlabel="Row" if self.x.dtype.kind == "i" else "Date of issue"
+        )
+        ax.legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 1), frameon=False)
+
+
+@dataclass
+class CalibrationDisplay(Display):
+    """The PIT histogram, which should be flat, and the coverage of central intervals."""
+
+    pit: Floats
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
+        return cls(pit_values(estimator, X, y)).plot(ax)
+
+    def _n_panels(self) -> int:
+        return 2
+
+    def _draw(self, *axes: Any) -> None:
+        histogram, curve = axes
+        histogram.hist(self.pit, bins=10, range=(0, 1), density=True, edgecolor="w")
+        histogram.axhline(1, color="k", linestyle="--")
+        histogram.set(xlabel="Probability integral transform", ylabel="Density")
+        levels = np.linspace(0, 1, 51)
+        covered = [np.mean(abs(self.pit - 0.5) <= level / 2) for level in levels]
+        (self.line_,) = curve.plot(levels, covered, label="observed")
+        curve.plot([0, 1], [0, 1], "k--", label="calibrated")
+        curve.set(xlabel="Level of the central interval", ylabel="Share covered")
+        curve.legend()
+
+
+@dataclass
+class ResidualDisplay(Display):
+    """The autocorrelation and normal Q-Q plot of quantile residuals.
+
+    Those are standard normal under any noise model or transform that fits.
+    """
+
+    residuals: Floats
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
+        pit = pit_values(estimator, X, y).clip(1e-7, 1 - 1e-7)
+        return cls(ndtri(pit)[_in_time_order(X, y, len(pit))[1]]).plot(ax)
+
+    def _n_panels(self) -> int:
+        return 2
+
+    def _draw(self, *axes: Any) -> None:
+        (lags, quantiles), n = axes, len(self.residuals)
+        correlation = autocorrelation(self.residuals)[1:41]
+        self.bars_ = lags.bar(1 + np.arange(len(correlation)), correlation)
+        lags.axhspan(-2 / n**0.5, 2 / n**0.5, color="0.5", alpha=0.25, label="if independent")
+        lags.set(xlabel="Lag (rows)", ylabel="Autocorrelation of residuals")
+        lags.legend()
+        quantiles.plot(ndtri((np.arange(n) + 0.5) / n), np.sort(self.residuals), ".", markersize=4)
+        quantiles.axline((0, 0), slope=1, color="k", linestyle="--")
+        quantiles.set(xlabel="Normal quantile", ylabel="Quantile residual")

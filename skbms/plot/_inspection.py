@@ -1,0 +1,61 @@
+"""Plots of what a network has learnt about its inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from .._report import Report
+from ..inspection import input_relevance, response_curve
+from ._display import Display, literal
+
+
+@dataclass
+class RelevanceDisplay(Display):
+    """`skbms.inspection.input_relevance`, with its intervals."""
+
+    relevance: Report
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        *,
+        features: Sequence[Any] | None = None,
+        coverage: float = 0.9,
+        ax: Any = None,
+    ) -> Self:
+        display = cls(input_relevance(estimator, X, features=features, coverage=coverage))
+        display._panel_size = (6.4, 1.5 + 0.22 * len(display.relevance["input"]))
+        return display.plot(ax)
+
+    def _draw(self, *axes: Any) -> None:
+        (ax,), table = axes, self.relevance
+        rows = range(len(table["input"]))
+        self.bars_ = ax.barh(rows, table["relevance"], alpha=0.6)
+        ax.hlines(rows, table["lower"], table["upper"], color="k")
+        ax.set_yticks(rows, [literal(name) for name in table["input"]])
+        ax.set(
+            xlabel="Change in y for one standard deviation of the input",
+            ylim=(len(rows) - 0.5, -0.5),
+        )
+
+
+@dataclass
+class ResponseDisplay(Display):
+    """`skbms.inspection.response_curve`, with its credible band."""
+
+    curve: Report
+    feature: Any
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: Any, feature: Any, *, coverage: float = 0.9, ax: Any = None
+    ) -> Self:
+        return cls(response_curve(estimator, X, feature, coverage=coverage), feature).plot(ax)
+
+    def _draw(self, *axes: Any) -> None:
+        (ax,), curve = axes, self.curve
+        self.band_ = ax.fill_between(curve["value"], curve["lower"], curve["upper"], alpha=0.3)
+        (self.line_,) = ax.plot(curve["value"], curve["response"])
+        ax.set(xlabel=literal(self.feature), ylabel="Mean response")
