@@ -62,7 +62,7 @@ class Plan:
         self._check_size(network)
         prior = WeightPrior.build(network, estimator.prior, estimator.prior_scale)
         self.data = table.standardised(self.inputs, self.target)
-        rounding = rounding_variance(self.data[1]) if network.scaled else 0.0
+        rounding = rounding_variance(self.data[1]) if estimator.noise != "gaussian" else 0.0
         self.model = Model(network, prior, NOISE_KINDS[estimator.noise], rounding=rounding)
         with one_blas_thread():
             self.domain = Domain.fit(table.X, self.data[0])

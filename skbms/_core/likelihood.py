@@ -34,9 +34,10 @@ def new_noise(precision: float) -> Floats:
 def rounding_variance(y: Singles) -> float:
     """The mean variance that rounding has taken out of y, judged by its tied values.
 
-    Heteroscedastic noise could otherwise shrink to nothing around a repeated value, such as
-    one grade of a score, for unbounded likelihood and ruinous forecasts. So each row's squared
-    error counts this much more, less the same total as constant noise would pay.
+    Flexible noise could otherwise shrink to nothing around a repeated value, such as one grade
+    of a score, for unbounded likelihood and ruinous forecasts. So under heteroscedastic noise
+    each row's squared error counts this much more, less the total that constant noise would pay,
+    and Student-t noise pays a steep penalty as its variance falls below this.
     """
     values, counts = np.unique(y, return_counts=True)
     if len(values) < 2:
@@ -99,7 +100,7 @@ def misfit(
                 residual = float(tape[mean, i] - tape[target, i])
                 product *= 1.0 + sharpness * residual * residual
             result += math.log(product)
-        return 0.5 * weight * result
+        return 0.5 * weight * result + power * n * (precision * noise[ROUNDING]) ** 4 / 8.0
     centre = 0.0
     for i in range(n, width):
         tape[mean + 1, i] = 0.0

@@ -18,8 +18,8 @@ from ._ranking import Ranking
 
 #: The sizes that a search without a grid grows through.
 SIZES = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
-#: It starts with this many, and stops once it has tried `_PATIENCE` sizes above its choice.
-_FIRST, _PATIENCE = 5, 2
+#: It starts with this many, since the first few units may gain nothing on their own.
+_FIRST = 5
 
 
 class Race:
@@ -113,12 +113,12 @@ class Race:
         return True
 
     def _grow(self) -> bool:
-        """Add sizes until there are enough above the choice. Returns whether it added any."""
+        """Add the size above the choice, if that is untried. Returns whether it added any."""
         sizes = [c.params[self.size_key] for c in self.candidates]
         if not sizes:
             wanted = SIZES[:_FIRST]
         else:
-            wanted = tuple(size for size in SIZES if size > sizes[self.ranking.winner])[:_PATIENCE]
+            wanted = tuple(size for size in SIZES if size > sizes[self.ranking.winner])[:1]
         if new := [{self.size_key: size} for size in wanted if size not in sizes]:
             self.add(new)
         return bool(new)
@@ -146,6 +146,16 @@ class Race:
         size = smaller if len(smaller) > 1 else sum(smaller)
         self.add([{**winner.params, self.size_key: size}])
         return True
+
+    def best_linear(self) -> Candidate:
+        """The linear candidate with the best evidence, entered now if there is none."""
+
+        def linear() -> list[Candidate]:
+            return [c for c in self.alive if not layer_sizes(c.model.hidden_layer_sizes)]
+
+        if not linear():
+            self.add([{**self.candidates[self.ranking.winner].params, self.size_key: 0}])
+        return max(linear(), key=lambda c: c.model.log_evidence_)
 
     def settle(self, grid: Sequence[dict[str, Any]] | None) -> None:
         """Run the whole race, over a grid or else over growing sizes."""

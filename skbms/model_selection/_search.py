@@ -17,7 +17,8 @@ from sklearn.utils.validation import check_is_fitted, check_memory
 
 from .._base import Stored, atomic, final_step, unwrap
 from .._bayesian_mlp import BayesianMLPRegressor
-from .._core.predictive import AveragedForecast, Forecast
+from .._core.combined import AveragedForecast, SwitchedForecast
+from .._core.predictive import Forecast
 from .._forecasting import ForecastMixin
 from .._report import Report
 from .._validation import check_count, check_flag, check_number, check_table_size, draw_seeds
@@ -49,7 +50,7 @@ class BayesFactorSearchCV(ForecastMixin, MetaEstimatorMixin, RegressorMixin, Sto
         by -BIC/2.
     param_grid : dict or list of dicts, default=None
         As for GridSearchCV. None grows one hidden layer through 0, 1, 2, 3, 4, 6, 8, 12, 16,
-        24, 32, 48 and 64 units, until two sizes above the choice have failed to beat it.
+        24, 32, 48 and 64 units, until a step up gains less than ``threshold``.
     threshold : float, default=6.0
         Choose the fewest parameters within this 2 ln BF of the best evidence. 0 takes the best.
     cv : int, splitter or iterable, default=None
@@ -61,6 +62,9 @@ class BayesFactorSearchCV(ForecastMixin, MetaEstimatorMixin, RegressorMixin, Sto
         column of ``cv_results_`` (such as "bic" or "rmse_held_out") or that metric.
     average : bool, default=False
         Predict from all the candidates, weighted by posterior probability.
+    linear_fallback : bool, default=False
+        For rows that `is_extrapolating` flags, predict from the best linear candidate. Tanh
+        units level off outside their data, where a linear model often does better.
     error_score : float or "raise", default=np.nan
         Recorded for a candidate that fails, which is never chosen.
     memory : str or joblib.Memory, default=None
@@ -102,6 +106,7 @@ class BayesFactorSearchCV(ForecastMixin, MetaEstimatorMixin, RegressorMixin, Sto
         scoring: Any = None,
         refit: bool | str = True,
         average: bool = False,
+        linear_fallback: bool = False,
         error_score: float | str = np.nan,
         memory: Any = None,
         n_jobs: int | None = None,
@@ -114,6 +119,7 @@ class BayesFactorSearchCV(ForecastMixin, MetaEstimatorMixin, RegressorMixin, Sto
         self.scoring = scoring
         self.refit = refit
         self.average = average
+        self.linear_fallback = linear_fallback
         self.error_score = error_score
         self.memory = memory
         self.n_jobs = n_jobs
@@ -126,14 +132,15 @@ class BayesFactorSearchCV(ForecastMixin, MetaEstimatorMixin, RegressorMixin, Sto
 
     def _check_parameters(self) -> None:
         check_number(self.threshold, "threshold", 0)
-        check_flag(self.average, "average")
         check_count(self.verbose, "verbose", 0)
         if self.error_score != "raise" and not isinstance(self.error_score, numbers.Real):
             raise ValueError(f"error_score must be a number or 'raise', got {self.error_score!r}.")
         if self.scoring is not None and self.cv is None:
             raise ValueError("scoring is for held-out folds. Pass cv too, or leave scoring out.")
-        if self.average and not (self.refit and self._has_forecasts()):
-            raise ValueError("average=True needs refit, and a BayesianMLPRegressor to average.")
+        for name in ("average", "linear_fallback"):
+            check_flag(getattr(self, name), name)
+            if getattr(self, name) and not (self.refit and self._has_forecasts()):
+                raise ValueError(f"{name}=True needs refit and a BayesianMLPRegressor.")
 
     def _scorers(self) -> dict[str, Any]:
         named = named_scorers(self.scoring).items()
@@ -167,6 +174,7 @@ class BayesFactorSearchCV(ForecastMixin, MetaEstimatorMixin, RegressorMixin, Sto
         # An unseeded estimator gets one seed for each cache, or a rerun could reuse nothing.
         race = Race(self, X, y, check_memory(self.memory).cache(_fresh_seed)())
         race.settle(grid)
+        self._fallback = race.best_linear().estimator if self.linear_fallback else None
         self.cv_results_ = _results.evidence_columns(race, self.error_score)
         if folds is not None:
             self._cross_validate(race, folds, scorers)
@@ -248,14 +256,21 @@ class BayesFactorSearchCV(ForecastMixin, MetaEstimatorMixin, RegressorMixin, Sto
         self._best()
         if not self._has_forecasts():
             raise TypeError("Only a search over BayesianMLPRegressor has a predictive spread.")
-        members = [unwrap(estimator, X) for _, estimator in self._members]
-        weights = np.array([weight for weight, _ in self._members])
+        weights, estimators = map(list, zip(*self._members, strict=True))
+        if self._fallback is not None:
+            outside = self.is_extrapolating(X)
+            estimators.append(self._fallback)
+        members = [unwrap(estimator, X) for estimator in estimators]
         size = min(model._batch_rows for model, _ in members)
         streams = [model._forecasts(inputs, include_noise, size) for model, inputs in members]
         for batches in zip(*streams, strict=True):
-            parts = [forecast for _, forecast in batches]
-            forecast = AveragedForecast(parts, weights / weights.sum()) if parts[1:] else parts[0]
-            yield batches[0][0], forecast
+            rows, parts = batches[0][0], [forecast for _, forecast in batches]
+            forecast = parts[0]
+            if len(weights) > 1:
+                forecast = AveragedForecast(parts[: len(weights)], np.divide(weights, sum(weights)))
+            if self._fallback is not None:
+                forecast = SwitchedForecast(forecast, parts[-1], outside[rows])
+            yield rows, forecast
 
     def _predict_point(self, X: Any, include_noise: bool) -> Any:
         if self._has_forecasts():

@@ -1,0 +1,94 @@
+"""What every study shares: data, isolated and resumable measurement, and tables."""
+
+import multiprocessing
+import os
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Memory
+
+ROOT = Path(__file__).parent.parent
+UCI = ("concrete", "energy", "yacht", "wine-quality-red", "kin8nm", "power-plant")
+CORES = 2
+TWO_DEVICES = {"XLA_FLAGS": f"--xla_force_host_platform_device_count={CORES}"}
+
+#: Finished measurements are kept here, so that a run resumes. Delete it to measure afresh.
+resumable = Memory(ROOT / "benchmarks" / "runs", verbose=0).cache
+
+
+class MissingData(FileNotFoundError):
+    """A study needs a file from the data directory."""
+
+
+def data_file(name):
+    path = Path(os.environ.get("SKBMS_DATA", ROOT.parent / "shared" / "data")) / name
+    if not path.exists():
+        raise MissingData(f"{name} is not in the data directory (set SKBMS_DATA)")
+    return path
+
+
+def table(name):
+    file = f"uci/{name}/data.csv" if name in UCI else f"evidence/{name}.csv"
+    values = np.loadtxt(data_file(file), delimiter=",", skiprows=1)
+    return values[:, :-1], values[:, -1]
+
+
+def uci_split(name, split):
+    X, y = table(name)
+    test = np.loadtxt(data_file(f"uci/{name}/test_splits.txt"), dtype=int)[split]
+    return np.delete(X, test, axis=0), np.delete(y, test), X[test], y[test]
+
+
+def timed(function, *args, **kwargs):
+    """The result, and the seconds that it took."""
+    start = time.perf_counter()
+    result = function(*args, **kwargs)
+    return result, time.perf_counter() - start
+
+
+def fastest(function, repeats=5):
+    return min(timed(function)[1] for _ in range(repeats))
+
+
+def warm_up():
+    """Load skbms's compiled code, whose cost the `startup` study reports apart."""
+    from skbms import BayesianMLPRegressor
+
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    model = BayesianMLPRegressor(1, n_steps=10).fit(X, X[:, 0])
+    model.predict_interval(X), model.predict_cdf(X, 0)
+
+
+def _call(function, args):
+    warnings.simplefilter("ignore")
+    return function(*args)
+
+
+def isolated(function, *args, cores=CORES, **environment):
+    """Call in a new process that is held to ``cores`` cores, as is every peer."""
+    allowed, before = os.sched_getaffinity(0), dict(os.environ)
+    os.sched_setaffinity(0, sorted(allowed)[:cores])
+    os.environ.update(environment)
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(_call, function, args).result()
+    finally:
+        os.sched_setaffinity(0, allowed)
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def markdown(rows):
+    def cell(value):
+        if not isinstance(value, float):
+            return str(value)
+        return "" if np.isnan(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+
+    frame = pd.DataFrame(rows)
+    lines = [list(frame.columns), ["---"] * frame.shape[1]]
+    lines += [[cell(value) for value in row] for row in frame.itertuples(index=False)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)

@@ -1,0 +1,139 @@
+"""The predictive methods against SciPy and against each other."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.integrate import trapezoid
+
+from skbms import BayesFactorSearchCV
+
+from . import reference
+from .conftest import quick
+
+OPTIONS = [
+    {},
+    {"noise": "student"},
+    {"noise": "heteroscedastic", "skip_connection": True},
+    {"target_transform": "log", "hidden_layer_sizes": (3, 2)},
+    {"target_transform": "log", "noise": "student"},
+    {"target_transform": "boxcox", "noise": "heteroscedastic", "target_offset": 0.1},
+    {"sampler": "am", "n_steps": 2000},
+    "average",
+]
+
+
+@pytest.fixture(scope="module", params=OPTIONS, ids=str)
+def model(request, small):
+    if request.param != "average":
+        return quick(**request.param).fit(*small)
+    grid = {"noise": ["gaussian", "student"], "hidden_layer_sizes": [2, 3]}
+    search = BayesFactorSearchCV(quick(n_steps=1000, target_transform="log"), grid, average=True)
+    assert len(search.fit(*small)._members) > 1
+    return search
+
+
+def test_quantiles_invert_the_distribution_function(model, small):
+    X, levels = small[0][:20], [0.001, 0.05, 0.5, 0.8, 0.999]
+    for level, quantile in zip(levels, model.predict_quantiles(X, levels).T, strict=True):
+        np.testing.assert_allclose(model.predict_cdf(X, quantile), level, atol=2e-5)
+
+
+def test_the_density_integrates_to_the_distribution_function(model, small):
+    grid = np.linspace(*model.predict_interval(small[0][:1], 0.98)[0], 1001)
+    density = np.exp(model.log_predictive_density(np.tile(small[0][0], (1001, 1)), grid))
+    assert trapezoid(density, grid) == pytest.approx(0.98, abs=1e-4)
+
+
+@pytest.mark.parametrize("include_noise", [True, False])
+def test_samples_agree_with_the_summaries(model, small, include_noise):
+    X, noise = small[0][:5], {"include_noise": include_noise}
+    draws, (point, std) = model.sample_y(X, 40_000, **noise), model.predict(X, True, **noise)
+    lower, upper = model.predict_interval(X, 0.8, **noise).T[..., None]
+    inside = ((lower <= draws) & (draws <= upper)).mean(axis=1)
+    np.testing.assert_allclose(inside, 0.8, atol=0.01 if include_noise else 0.04)
+    np.testing.assert_allclose(point, draws.mean(axis=1), rtol=0.01)
+    heavy = include_noise and getattr(model, "noise", "student") == "student"
+    np.testing.assert_allclose(std, draws.std(axis=1), rtol=0.15 if heavy else 0.03)
+
+
+@pytest.mark.parametrize("noise", ["gaussian", "student"])
+def test_against_scipy(small, noise):
+    (X, y), model = small, quick(noise=noise).fit(*small)
+    draws = {name: values.reshape(-1, *values.shape[2:]) for name, values in model.posterior_.items()}
+    scaled = (X - X.mean(axis=0)) / X.std(axis=0)
+    named = ({name: values[k] for name, values in draws.items()} for k in range(100))
+    means = np.transpose([reference.outputs(weights, scaled)[0] for weights in named])
+    mixture = stats.t(draws.get("dof", 1e12), y.mean() + y.std() * means, draws["sigma"])
+    np.testing.assert_allclose(model.predict(X), mixture.mean().mean(axis=1), atol=1e-5)
+    np.testing.assert_allclose(model.predict_cdf(X, y), mixture.cdf(y[:, None]).mean(axis=1), atol=2e-5)
+    density = np.log(mixture.pdf(y[:, None]).mean(axis=1))
+    np.testing.assert_allclose(model.log_predictive_density(X, y), density, atol=1e-3)
+
+
+def test_a_transform_only_changes_the_scale_that_the_sampler_sees(small):
+    """So the joint-distribution tests hold under transforms too."""
+    X, y = small
+    logged, plain = quick(target_transform="log").fit(X, y), quick().fit(X, np.log(y))
+    np.testing.assert_array_equal(logged.posterior_["hidden_bias"], plain.posterior_["hidden_bias"])
+    np.testing.assert_allclose(logged.predict_interval(X), np.exp(plain.predict_interval(X)))
+
+
+def test_far_outside_the_data_everything_is_finite(model, small):
+    X = np.concatenate([small[0][:4] * 1e3, small[0][:4] * 1e200])
+    results = [*model.predict(X, return_std=True), model.predict_interval(X), model.sample_y(X)]
+    assert all(np.isfinite(values).all() for values in results)
+    assert model.is_extrapolating(X).all()
+    assert not model.is_extrapolating(small[0]).any()
+
+
+def test_an_unseen_combination_of_inputs_is_extrapolation():
+    x = np.linspace(-1, 1, 100)
+    model = quick(0).fit(np.column_stack([x, x + 0.05 * np.sin(50 * x)]), x)
+    assert model.is_extrapolating([[0.5, 0.5], [0.5, -0.5]]).tolist() == [False, True]
+
+
+def test_zero_flows_give_no_negative_forecast(small):
+    X, y = small[0], np.maximum(small[1] - 0.8, 0)
+    with pytest.raises(ValueError, match=r"fails in \d+ rows \(\d.*Set target_offset=0\.\d") as error:
+        quick(target_transform="log").fit(X, y)
+    offset = float(str(error.value).split("target_offset=")[1].split(",")[0])
+    model = quick(target_transform="log", target_offset=offset).fit(X, y)
+    assert model.predict_interval(X, 0.99).min() == 0
+    assert model.log_predictive_density(X[:1], [-1e-9])[0] == -np.inf
+
+
+def test_a_column_of_samples_is_one_draw_across_batches(small):
+    model = quick().fit(*small)
+    draws = model.sample_y(np.tile(small[0][0], (3 * model._batch_rows, 1)), 4, include_noise=False)
+    assert np.ptp(draws, axis=0).max() == 0
+    assert np.ptp(draws) > 0
+
+
+def test_memory_does_not_grow_with_rows_times_draws(small):
+    model, X = quick(n_draws=125).fit(*small), np.tile(small[0], (250, 1))
+    model.predict_interval(X[:1])
+    tracemalloc.start()
+    model.predict_interval(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * len(X) * 500 / 5
+
+
+@pytest.mark.parametrize("level", [0, 1, 90, -0.1, np.nan])
+def test_levels_outside_the_unit_interval_are_refused(small, level):
+    model = quick(0).fit(*small)
+    with pytest.raises(ValueError, match="coverage must lie strictly between 0 and 1"):
+        model.predict_interval(small[0], level)
+    with pytest.raises(ValueError, match="quantiles must lie strictly between 0 and 1"):
+        model.predict(small[0], quantiles=[0.5, level])
+
+
+def test_posterior_goes_into_arviz(small):
+    import arviz
+
+    posterior = quick(noise="student", n_steps=1500, n_draws=200).fit(*small).posterior_
+    assert posterior["hidden_weights"].shape == (4, 200, 2, 3)
+    rhat = arviz.rhat(posterior)
+    assert all(rhat[name].max() < 1.1 for name in ("sigma", "dof", "input_strength", "output_norm"))

@@ -1,0 +1,182 @@
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from benchmarks.harness import table
+from skbms import BayesFactorSearchCV, BayesianMLPRegressor, GAMLPRegressor, prior_sensitivity
+from skbms.datasets import make_teacher
+from skbms.model_selection._ranking import Ranking, strength
+
+from .conftest import quick
+
+SIZE = "hidden_layer_sizes"
+X, y = make_teacher(200, 3, 2, random_state=0)
+
+
+def search(grid=None, estimator=None, **parameters):
+    return BayesFactorSearchCV(quick(n_steps=1000) if estimator is None else estimator, grid, **parameters)
+
+
+def ranking(evidence, error=0.0, threshold=6.0, sizes=None):
+    count = len(evidence)
+    sizes = np.arange(count) if sizes is None else np.array(sizes)
+    return Ranking(np.array(evidence, float), np.full(count, error), np.ones(count, bool), sizes, threshold)
+
+
+def test_the_rule_of_choice():
+    assert ranking([-10, -2.9, 0]).winner == 1
+    assert ranking([-10, -3.1, 0]).winner == 2
+    assert ranking([-10, -0.1, 0], threshold=0).winner == 2
+    assert ranking([-1, 0, np.nan], sizes=[5, 5, 1]).winner == 1
+    np.testing.assert_allclose(ranking([0, np.log(3), np.nan]).probability, [0.25, 0.75, 0])
+    words = [strength(value) for value in (0, 1, 3, 7, 11)]
+    assert words == ["best", "weak", "positive", "strong", "very strong"]
+
+
+def test_only_errors_that_could_change_the_choice_contend():
+    assert ranking([-100, 0, -1], error=0.5).contenders() == []
+    assert ranking([-100, 0, -1], error=3).contenders() == [1, 2]
+    assert ranking([-100, -4, 0], error=1).contenders() == [1, 2]
+
+
+def test_the_default_search_is_silent_and_right():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        fitted = search(estimator=BayesianMLPRegressor(random_state=0)).fit(X, y)
+    results = pd.DataFrame(fitted.cv_results_)
+    assert results[f"param_{SIZE}"].tolist() == [0, 1, 2, 3, 4]
+    assert fitted.best_params_ == {SIZE: 2}
+    assert fitted.resolved_
+    assert fitted.best_score_ == fitted.best_estimator_.log_evidence_
+    assert results["n_steps"][2] > results["n_steps"][1]  # the loser had only a cheap fit
+    assert str(fitted.summary()).splitlines()[-1].startswith("Choose 2 units")
+    assert len(pd.DataFrame(fitted.summary())) == 5
+
+
+def test_growth_goes_on_while_it_pays():
+    sizes = search().fit(*make_teacher(400, 4, 4, random_state=0)).cv_results_[f"param_{SIZE}"]
+    assert sizes.tolist() == [0, 1, 2, 3, 4, 6]
+
+
+@pytest.mark.parametrize("data", ["noise", "ar9"])
+def test_the_linear_model_wins_where_it_should(data):
+    values = table("ar9") if data == "ar9" else (X, np.random.default_rng(0).normal(size=200))
+    assert search(estimator=BayesianMLPRegressor(random_state=0)).fit(*values).best_params_ == {SIZE: 0}
+
+
+def test_a_short_run_is_never_silently_ranked():
+    with pytest.warns(ConvergenceWarning, match="between: linear; 2 units. Raise.*n_steps") as caught:
+        fitted = search({SIZE: [0, 2]}, quick(n_steps=50)).fit(X, y)
+    assert len(caught) == 1
+    assert not fitted.resolved_
+    assert "Provisionally" in fitted.summary().verdict
+
+
+def test_redundant_units_bring_in_the_smaller_size():
+    fitted = search({SIZE: [0, 4]}).fit(X, y)
+    assert fitted.cv_results_[f"param_{SIZE}"].tolist() == [0, 4, 2]
+    assert fitted.best_params_ == {SIZE: 2}
+    assert "Redundant units in the chosen network: none." in fitted.summary().notes
+
+
+def test_a_failing_candidate_follows_error_score():
+    grid = {"target_transform": ["log", None]}
+    with pytest.warns(FitFailedWarning, match="target_offset"):
+        fitted = search(grid, error_score=1e9).fit(X, y)
+    assert fitted.best_params_ == {"target_transform": None}
+    assert fitted.cv_results_["log_evidence"][0] == 1e9
+    assert "target_transform=log failed" in str(fitted.summary())
+    with pytest.raises(ValueError, match="target_offset"):
+        search(grid, error_score="raise").fit(X, y)
+
+
+def test_held_out_columns_are_those_of_grid_search():
+    grid, cv = {SIZE: [0, 2]}, KFold(3, shuffle=True, random_state=0)
+    ours = search(grid, quick(), cv=cv, refit="rmse_held_out").fit(X, y)
+    theirs = GridSearchCV(quick(), grid, cv=cv).fit(X, y).cv_results_
+    assert set(theirs) <= set(ours.cv_results_)
+    for key in ("split2_test_score", "mean_test_score", "std_test_score", "rank_test_score"):
+        np.testing.assert_allclose(ours.cv_results_[key], theirs[key])
+    assert ours.best_score_ == ours.cv_results_["rmse_held_out"].min()
+
+
+def test_without_refit_there_is_a_table_but_no_model():
+    fitted = search({SIZE: [0, 2]}, refit=False).fit(X, y)
+    assert fitted.best_params_ == {SIZE: 2}
+    with pytest.raises(AttributeError, match="refit=True"):
+        fitted.predict(X)
+
+
+def test_a_pipeline_with_text_columns():
+    frame = pd.DataFrame(X, columns=list("abc")).assign(site=["up", "down"] * 100)
+    target = y + 2 * (frame["site"] == "up")
+    encode = make_column_transformer((OneHotEncoder(drop="first"), ["site"]), remainder="passthrough")
+    fitted = search({f"net__{SIZE}": [0, 3]}, Pipeline([("encode", encode), ("net", quick())]))
+    lower, upper = fitted.fit(frame, target).predict_interval(frame).T
+    assert fitted.score(frame, target) > 0.97
+    assert 0.85 < ((lower < target) & (target < upper)).mean() < 0.99
+    assert fitted.feature_names_in_.tolist() == [*"abc", "site"]
+
+
+def test_averaging_weights_by_probability():
+    fitted = search({SIZE: [2, 3]}, quick(n_steps=900), average=True).fit(X, y)
+    each = [quick(size, n_steps=900).fit(X, y).predict(X) for size in (2, 3)]
+    assert fitted.cv_results_["probability"].min() > 1e-3
+    np.testing.assert_allclose(fitted.predict(X), fitted.cv_results_["probability"] @ each)
+
+
+def test_linear_fallback_takes_only_the_rows_outside():
+    fitted = search({SIZE: [2]}, quick(), linear_fallback=True).fit(X, y)
+    rows = np.vstack([X[:3], X[:3] + 10])
+    network, linear = (quick(size).fit(X, y).predict_interval(rows) for size in (2, 0))
+    np.testing.assert_array_equal(fitted.predict_interval(rows), [*network[:3], *linear[3:]])
+
+
+def test_the_conventional_route():
+    fitted = search(estimator=GAMLPRegressor(random_state=0)).fit(X, y)
+    assert fitted.best_params_ == {SIZE: 2}
+    assert fitted.score(X, y) > 0.98
+    assert "-BIC/2" in str(fitted.summary())
+    assert not hasattr(fitted, "predict_interval")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"estimator": TransformedTargetRegressor(quick()), "grid": {}}, "Jacobian"),
+        ({"estimator": Ridge(), "grid": {}}, "needs a model with `bic_`"),
+        ({"grid": {"effective_n_samples": [50, 100]}}, "cannot be compared"),
+        ({"estimator": make_pipeline(quick()), "grid": {"bayesianmlpregressor": [quick(), GAMLPRegressor()]}}, "against a BIC"),
+        ({"grid": {"units": [1]}}, "Invalid parameter"),
+        ({"grid": []}, "empty"),
+        ({"refit": "rmse_held_out"}, "need cv"),
+        ({"scoring": "r2"}, "Pass cv"),
+        ({"threshold": -1}, "threshold"),
+        ({"estimator": GAMLPRegressor(), "average": True}, "average=True needs"),
+    ],
+)
+def test_what_cannot_work_is_refused(arguments, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        search(**arguments).fit(X, y)
+
+
+def test_prior_sensitivity():
+    report = prior_sensitivity(search({SIZE: [1, 2, 3]}), X, y)
+    assert report.verdict == "The choice survives all of these priors: 2 units."
+    assert len(set(report["log_evidence"])) == 3
+    assert "depends" in prior_sensitivity(search({SIZE: [0, 2]}), X, y, [1e-3, 1]).verdict
+
+
+def test_progress_shows_only_when_verbose(capsys):
+    search({SIZE: [0]}).fit(X, y)
+    assert capsys.readouterr() == ("", "")
+    search({SIZE: [0]}, verbose=1).fit(X, y)
+    assert "Round 1 (linear): 100%" in capsys.readouterr().err
