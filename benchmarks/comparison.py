@@ -70,7 +70,9 @@ def false_winner_rate(method, n_datasets):
             slopes = y[train] @ X[train] / (X[train] ** 2).sum(axis=0)
             errors.append(((y[test, None] - X[test] * slopes) ** 2).mean(axis=0))
         scores = dict(zip("ab", np.transpose(errors), strict=True))
-        result = compare_scores(scores, greater_is_better=False, n_splits=10, method=method, n_draws=1000)
+        result = compare_scores(
+            scores, greater_is_better=False, n_splits=10, method=method, n_draws=1000
+        )
         contrast = result.contrast("a", "b")
         claims += max(contrast.p_better, contrast.p_worse) >= 0.95
     return claims / n_datasets

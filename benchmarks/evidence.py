@@ -41,7 +41,11 @@ def _nautilus():
 
     (X, y), sd = table("teacher"), prior_sd(13, 4)
     sampler = Sampler(
-        lambda u: ndtri(u) * sd, lambda t: log_likelihood(t, X, y, 4, np), len(sd), seed=0, pool=(None, CORES)
+        lambda u: ndtri(u) * sd,
+        lambda t: log_likelihood(t, X, y, 4, np),
+        len(sd),
+        seed=0,
+        pool=(None, CORES),
     )
     finished, seconds = timed(sampler.run, timeout=NAUTILUS_SECONDS)
     return sampler.log_z, seconds, finished
@@ -111,7 +115,9 @@ def stable_choice(quick):
         yield {
             "data": name,
             "units chosen": " ".join(f"{size:.0f}" for size in sizes),
-            "within a step of the median": int((abs(steps - np.sort(steps)[len(steps) // 2]) <= 1).sum()),
+            "within a step of the median": int(
+                (abs(steps - np.sort(steps)[len(steps) // 2]) <= 1).sum()
+            ),
             "resolved": int(resolved.sum()),
             "seconds": seconds.mean(),
         }
@@ -132,16 +138,31 @@ def _draws():
     model = BayesianMLPRegressor(4, prior="gaussian", random_state=0, n_jobs=CORES, n_chains=2)
     seconds = timed(model.set_params(n_steps=1000, n_draws=4000).fit, X, y)[1]
     named = model.posterior_
-    hidden = np.einsum("cdhi,ni->cdnh", named["hidden_weights"], rows) + named["hidden_bias"][:, :, None]
-    ours = effective(np.einsum("cdnh,cdh->cdn", np.tanh(hidden), named["output_weights"]) + named["output_bias"][..., None])
+    hidden = (
+        np.einsum("cdhi,ni->cdnh", named["hidden_weights"], rows) + named["hidden_bias"][:, :, None]
+    )
+    ours = effective(
+        np.einsum("cdnh,cdh->cdn", np.tanh(hidden), named["output_weights"])
+        + named["output_bias"][..., None]
+    )
     draws, nuts_seconds, compiling = jax_peers.nuts_network(X, y, 4)
-    theirs = effective(np.array([[jax_peers.network(t, rows, 4, np) for t in c] for c in draws["theta"]]))
+    theirs = effective(
+        np.array([[jax_peers.network(t, rows, 4, np) for t in c] for c in draws["theta"]])
+    )
 
     model.set_params(n_draws=250).fit(X, y)
-    same_count = {name: values[:, ::4].reshape(500, *values.shape[2:]) for name, values in draws.items()}
+    same_count = {
+        name: values[:, ::4].reshape(500, *values.shape[2:]) for name, values in draws.items()
+    }
     return [
         ("skbms", ours, seconds, np.nan, fastest(lambda: model.predict_interval(many), 3)),
-        ("NumPyro NUTS", theirs, nuts_seconds, compiling, jax_peers.interval_seconds(same_count, many, 4)),
+        (
+            "NumPyro NUTS",
+            theirs,
+            nuts_seconds,
+            compiling,
+            jax_peers.interval_seconds(same_count, many, 4),
+        ),
     ]
 
 

@@ -43,7 +43,9 @@ def gaussian_process(X, y, X_new, y_new, seed):
 def ngboost(X, y, X_new, y_new, seed):
     from ngboost import NGBRegressor
 
-    model = NGBRegressor(n_estimators=2000, early_stopping_rounds=50, random_state=seed, verbose=False)
+    model = NGBRegressor(
+        n_estimators=2000, early_stopping_rounds=50, random_state=seed, verbose=False
+    )
     fitted = model.fit(X, y).pred_dist(X_new, max_iter=model.best_val_loss_itr + 1).params
     return _normal(fitted["loc"], fitted["scale"], y_new)
 
@@ -85,7 +87,9 @@ def bde(X, y, X_new, y_new, seed):
         patience=10,
     )
     model.fit(scaler.transform(X), (y - y.mean()) / y.std())
-    raw = np.asarray(model.predict(scaler.transform(X_new), raw=True), float).reshape(-1, len(X_new), 2)
+    raw = np.asarray(model.predict(scaler.transform(X_new), raw=True), float).reshape(
+        -1, len(X_new), 2
+    )
     means, sds = raw[..., 0] * y.std() + y.mean(), (np.logaddexp(0, raw[..., 1]) + 1e-6) * y.std()
     density = logsumexp(norm.logpdf(y_new, means, sds), axis=0) - np.log(len(raw))
     samples = np.random.default_rng(seed).normal(means, sds)

@@ -38,9 +38,13 @@ def _textbook(X, y, n_generations):
     toolbox.register("mutate", tools.mutGaussian, mu=0, sigma=0.1, indpb=0.05)
     toolbox.register("select", tools.selTournament, tournsize=3)
     size = UNITS * (X.shape[1] + 2) + 1
-    population = [creator.Individual(random.gauss(0, 0.2) for _ in range(size)) for _ in range(POPULATION)]
+    population = [
+        creator.Individual(random.gauss(0, 0.2) for _ in range(size)) for _ in range(POPULATION)
+    ]
     hall = tools.HallOfFame(1)
-    algorithms.eaSimple(population, toolbox, 0.8, 1.0, n_generations, halloffame=hall, verbose=False)
+    algorithms.eaSimple(
+        population, toolbox, 0.8, 1.0, n_generations, halloffame=hall, verbose=False
+    )
     return hall[0].fitness.values[0] ** 0.5
 
 
@@ -83,7 +87,12 @@ def _held_out(name, n_splits):
     errors = []
     for split in range(n_splits):
         X, y, X_new, y_new = data = uci_split(name, split)
-        same = {"hidden_layer_sizes": (10,), "activation": "tanh", "solver": "lbfgs", "max_iter": 200}
+        same = {
+            "hidden_layer_sizes": (10,),
+            "activation": "tanh",
+            "solver": "lbfgs",
+            "max_iter": 200,
+        }
         predictions = [
             GAMLPRegressor(random_state=split).fit(X, y).predict(X_new),
             mlp(*data, split, **same)[0],
@@ -94,7 +103,11 @@ def _held_out(name, n_splits):
 
 
 def genetic_held_out(quick):
-    names = ("`GAMLPRegressor()`", "`MLPRegressor`, same shape, L-BFGS", "`MLPRegressor()`, 100 ReLU units")
+    names = (
+        "`GAMLPRegressor()`",
+        "`MLPRegressor`, same shape, L-BFGS",
+        "`MLPRegressor()`, 100 ReLU units",
+    )
     for name in UCI[: 1 if quick else None]:
         errors = isolated(_held_out, name, 2 if quick else 20, cores=1)
         yield {"table": name} | dict(zip(names, errors, strict=True))

@@ -1,5 +1,6 @@
 """What every study shares: data, isolated and resumable measurement, and tables."""
 
+import functools
 import multiprocessing
 import os
 import time
@@ -7,17 +8,33 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
-from joblib import Memory
 
 ROOT = Path(__file__).parent.parent
 UCI = ("concrete", "energy", "yacht", "wine-quality-red", "kin8nm", "power-plant")
 CORES = 2
 TWO_DEVICES = {"XLA_FLAGS": f"--xla_force_host_platform_device_count={CORES}"}
 
-#: Finished measurements are kept here, so that a run resumes. Delete it to measure afresh.
-resumable = Memory(ROOT / "benchmarks" / "runs", verbose=0).cache
+
+def _record(function, args):
+    return ROOT / "benchmarks" / "runs" / function.__name__ / joblib.hash(repr(args))
+
+
+def resumable(function):
+    """Keep each finished measurement. Delete benchmarks/runs to measure afresh."""
+
+    @functools.wraps(function)
+    def wrapper(*args):
+        path = _record(function, args)
+        if not path.exists():
+            result = function(*args)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            joblib.dump(result, path)
+        return joblib.load(path)
+
+    return wrapper
 
 
 class MissingData(FileNotFoundError):
@@ -70,6 +87,8 @@ def _call(function, args):
 
 def isolated(function, *args, cores=CORES, **environment):
     """Call in a new process that is held to ``cores`` cores, as is every peer."""
+    if _record(function, args).exists():
+        return function(*args)
     allowed, before = os.sched_getaffinity(0), dict(os.environ)
     os.sched_setaffinity(0, sorted(allowed)[:cores])
     os.environ.update(environment)

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from examples import murray as murray_case
-from examples.tutorial import GRID
+from examples.tutorial import make_search
 from skbms import BayesFactorSearchCV, BayesianMLPRegressor, metrics
 from skbms.datasets import lag_by_date
 
@@ -56,7 +56,7 @@ def murray_forecast(quick):
 @resumable
 def _drought():
     X, y, X_new, y_new = murray(backwards=True)
-    search = _search(0, GRID).fit(X, y)
+    search = make_search().fit(X, y)
     ridge = make_pipeline(StandardScaler(), BayesianRidge()).fit(X, y)
     flagged, drought = search.is_extrapolating(X_new), X_new.index < "2010-07"
     return [
@@ -77,7 +77,10 @@ def murray_drought(quick):
 @resumable
 def _cotter(method):
     def ours(X, y, X_new, y_new, seed):
-        grid = {"noise": ["gaussian", "student", "heteroscedastic"], "target_transform": [None, "log"]}
+        grid = {
+            "noise": ["gaussian", "student", "heteroscedastic"],
+            "target_transform": [None, "log"],
+        }
         search = _search(seed, grid).set_params(estimator__hidden_layer_sizes=6).fit(X, y)
         chosen.update(search.best_params_)
         return forecasters.from_skbms(search, X_new, y_new)
@@ -110,7 +113,9 @@ def _cotter(method):
 
 
 def cotter_forecast(quick):
-    others = [f"{p}{s}" for p in ("NGBoost", "Gaussian process", "MAPIE") for s in ("", ", log flow")]
+    others = [
+        f"{p}{s}" for p in ("NGBoost", "Gaussian process", "MAPIE") for s in ("", ", log flow")
+    ]
     return [isolated(_cotter, method) for method in ["skbms", *others][: 2 if quick else None]]
 
 
@@ -118,7 +123,9 @@ def cotter_forecast(quick):
 def _skip(name, skip):
     cases = {"Murray": murray, "Murray backwards": lambda: murray(True), "Cotter": cotter}
     X, y, X_new, y_new = uci_split(name, 0) if name in UCI else cases[name]()
-    model = BayesianMLPRegressor(4, skip_connection=skip, n_steps=1500, random_state=0, n_jobs=CORES)
+    model = BayesianMLPRegressor(
+        4, skip_connection=skip, n_steps=1500, random_state=0, n_jobs=CORES
+    )
     return model.fit(X, y).log_evidence_, -metrics.neg_rmse(model, X_new, y_new)
 
 
@@ -133,4 +140,6 @@ def skip_connection(quick):
         }
 
 
-STUDIES = {s.__name__: s for s in (murray_forecast, murray_drought, cotter_forecast, skip_connection)}
+STUDIES = {
+    s.__name__: s for s in (murray_forecast, murray_drought, cotter_forecast, skip_connection)
+}

@@ -39,7 +39,11 @@ def _gradient(n, d, size):
             differentiate(problem, work, theta, noise, True)
 
     rng, network, count = np.random.default_rng(0), Network(d, (size,)), 3_000_000 // n
-    X, y, theta = rng.normal(size=(n, d)), rng.normal(size=n), rng.normal(size=network.n_weights) / 3
+    X, y, theta = (
+        rng.normal(size=(n, d)),
+        rng.normal(size=n),
+        rng.normal(size=network.n_weights) / 3,
+    )
     state = bind(Model(network, WeightPrior.build(network, "ard")), X, y)
     ours = fastest(lambda: loop(*state, theta, new_noise(1.0), count)) / count
     return 1e6 * ours, 1e6 * gradient_seconds(X, y, theta, size, count)
@@ -66,8 +70,13 @@ start = now(); model.predict_interval(X); print(now() - start)
 @resumable
 def _startup():
     with tempfile.TemporaryDirectory() as cache:
-        command, env = [sys.executable, "-Wignore", "-c", _STARTUP], {**os.environ, "NUMBA_CACHE_DIR": cache}
-        return [list(map(float, subprocess.check_output(command, env=env).split())) for _ in range(2)]
+        command, env = (
+            [sys.executable, "-Wignore", "-c", _STARTUP],
+            {**os.environ, "NUMBA_CACHE_DIR": cache},
+        )
+        return [
+            list(map(float, subprocess.check_output(command, env=env).split())) for _ in range(2)
+        ]
 
 
 def startup(quick):
@@ -106,12 +115,19 @@ def options(quick):
 def scale(quick):
     for n in (1000, 10_000, 100_000)[: 1 if quick else None]:
         seconds, memory, error = isolated(_fit_seconds, n, 13, {"hidden_layer_sizes": 8})
-        yield {"rows": f"{n:,}", "seconds": seconds, "peak MB": memory, "RMSE against the truth": error}
+        yield {
+            "rows": f"{n:,}",
+            "seconds": seconds,
+            "peak MB": memory,
+            "RMSE against the truth": error,
+        }
 
 
 def cores(quick):
     for job in ("fit", "search")[: 1 if quick else None]:
-        one, two = (isolated(_fit_seconds, 1000, 6, {}, job == "search", k, cores=k)[0] for k in (1, 2))
+        one, two = (
+            isolated(_fit_seconds, 1000, 6, {}, job == "search", k, cores=k)[0] for k in (1, 2)
+        )
         yield {"job": job, "one core (s)": one, "two cores (s)": two, "ratio": one / two}
 
 
@@ -195,7 +211,10 @@ def _rounds():
 
     warm_up()
     river = make_river(random_state=0)
-    grid = {"hidden_layer_sizes": [0, 1, 2, 3, 4, 6], "noise": ["gaussian", "student", "heteroscedastic"]}
+    grid = {
+        "hidden_layer_sizes": [0, 1, 2, 3, 4, 6],
+        "noise": ["gaussian", "student", "heteroscedastic"],
+    }
     search = BayesFactorSearchCV(BayesianMLPRegressor(random_state=0), grid)
     with mock.patch.object(_race, "run_tasks", run_timed):
         total = timed(search.fit, river.data, river.target)[1]

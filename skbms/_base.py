@@ -17,6 +17,8 @@ from ._validation import check_inputs, check_target, time_index, time_order
 #: Of a fitted estimator's state. Raise it when that changes, and migrate in `__setstate__`.
 FORMAT_VERSION = 1
 
+_GRID = 2.0**24
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -75,7 +77,9 @@ class Table:
         return cls(inputs[order], target[order], True)
 
     def standardised(self, inputs: InputScaling, target: TargetScaling) -> tuple[Singles, Singles]:
-        return inputs.apply(self.X), target.apply(self.y).astype("float32")
+        """On a fine grid, so that rounding from a change of units cannot alter a seeded fit."""
+        X, y = inputs.apply(self.X), target.apply(self.y).astype("float32")
+        return (X * _GRID).round() / _GRID, (y * _GRID).round() / _GRID
 
 
 def information_criteria(log_likelihood: float, n_parameters: int, n: float) -> tuple[float, float]:

@@ -189,7 +189,7 @@ class GAMLPRegressor(RegressorMixin, Stored):
             "network": network.fields(),
             "theta": result.theta,
             "log": {
-                name: np.array(result.logbook.select(name)) * target.spread**2
+                name: np.array(result.logbook.select(name)) * (target.spread * target.spread)
                 for name in result.logbook[0]
                 if name != "gen"
             },
@@ -198,8 +198,8 @@ class GAMLPRegressor(RegressorMixin, Stored):
         self.loss_curve_, self.n_iter_ = log["min"].tolist(), len(log["min"])
         self.validation_rows_, self.validation_scores_ = held, None
         if len(held):
-            variance = table.y[held].var() or target.spread**2
-            self.validation_scores_ = (1 - log["validation"] / variance).tolist()
+            losses = np.array(result.logbook.select("validation"))
+            self.validation_scores_ = (1 - losses / (float(scaled_y[held].var()) or 1.0)).tolist()
         # The floor is the Bayesian model's, and keeps a perfect fit's likelihood finite.
         loss = max(
             objective(np.arange(n)).losses(result.theta[None])[0], 2 * PRECISION_PRIOR[1] / n

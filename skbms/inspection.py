@@ -80,15 +80,17 @@ def input_relevance(
 ) -> Report:
     """How far y moves when an input moves by one standard deviation, most relevant first.
 
-    That is the root mean square slope over the rows of ``X``, times the input's standard
-    deviation, in the units of y. It is never negative, so an irrelevant input's interval
-    sits just above zero. Columns: ``input``, ``relevance``, ``lower``, ``upper``.
+    That is the root mean square of the posterior mean slope over the rows of ``X``, times the
+    input's standard deviation, in the units of y. An irrelevant input's interval starts at or
+    near zero. Columns: ``input``, ``relevance``, ``lower``, ``upper``.
     """
-    levels = central_levels(coverage)
-    found = {
-        name: spread * np.sqrt(np.mean(slopes**2, axis=0))
-        for name, spread, slopes in _Probe(estimator, X).slopes(features)
-    }
+    levels, found = central_levels(coverage), {}
+    for name, spread, slopes in _Probe(estimator, X).slopes(features):
+        # Each draw is measured along the mean pattern of slopes. Its own root mean square would
+        # count posterior uncertainty as relevance.
+        pattern = slopes.mean(axis=1)
+        length = np.linalg.norm(pattern) * np.sqrt(len(pattern)) or 1.0
+        found[name] = (spread * pattern @ slopes / length).clip(min=0)
     names = sorted(found, key=lambda name: -found[name].mean())
     draws = np.array([found[name] for name in names])
     return Report({"input": names, **_intervals("relevance", draws, levels)})

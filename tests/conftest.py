@@ -24,8 +24,8 @@ def pytest_runtest_call(item):
 
 def quick(size=2, **parameters):
     """A short run, for tests that are not about accuracy."""
-    defaults = {"n_steps": 200, "n_draws": 25, "random_state": 0}
-    return BayesianMLPRegressor(size, **defaults | parameters)
+    defaults = {"hidden_layer_sizes": size, "n_steps": 200, "n_draws": 25, "random_state": 0}
+    return BayesianMLPRegressor(**defaults | parameters)
 
 
 @pytest.fixture(scope="session")

@@ -25,11 +25,20 @@ from skbms import BayesFactorSearchCV, compare_models, compare_scores
 from .conftest import quick
 
 rng = np.random.default_rng(0)
-SCORES = dict(zip("abc", (0.7 + 0.03 * rng.normal(size=(20, 4)) @ rng.random((4, 3))).T, strict=True))
+SCORES = dict(
+    zip("abc", (0.7 + 0.03 * rng.normal(size=(20, 4)) @ rng.random((4, 3))).T, strict=True)
+)
 DESIGN = {"greater_is_better": True, "n_splits": 10}
 X, y = make_regression(80, 3, noise=20, random_state=0)
 #: P(better), P(equivalent) and P(worse) in scikit-learn's example on comparing models.
-SKLEARN = [(0.5, 0.432, 0.068), (0.882, 0.1, 0.018), (1, 0, 0), (0.75, 0.187, 0.063), (1, 0, 0), (1, 0, 0)]
+SKLEARN = [
+    (0.5, 0.432, 0.068),
+    (0.882, 0.1, 0.018),
+    (1, 0, 0),
+    (0.75, 0.187, 0.063),
+    (1, 0, 0),
+    (1, 0, 0),
+]
 
 
 def read(name):
@@ -58,21 +67,30 @@ def test_scikit_learns_table_from_its_search():
 def test_benavolis_correlated_t_tests():
     found = []
     for _, rows in read("benavoli2017_accuracy").groupby("dataset_id"):
-        contrast = compare_scores(rows, greater_is_better=True, models=["nbc", "aode"]).contrast("nbc", "aode")
+        contrast = compare_scores(rows, greater_is_better=True, models=["nbc", "aode"]).contrast(
+            "nbc", "aode"
+        )
         found.append(2 * min(contrast.p_better, contrast.p_worse) + contrast.p_equivalent)
     published = read("benavoli2017_nbc_vs_aode_pvalues")["p_two_sided"]
     np.testing.assert_allclose(found, published.fillna(1), atol=5.1e-4)
 
 
 def test_benavolis_signed_rank_table():
-    result = compare_scores(read("benavoli2017_accuracy"), greater_is_better=True, method="signed_rank")
+    result = compare_scores(
+        read("benavoli2017_accuracy"), greater_is_better=True, method="signed_rank"
+    )
     better = [0, 0, 0.228, 0.179, 0.001, 0.904, 0.883, 0.962, 0.95, 0]
     equivalent = [0.123, 0.001, 0.006, 0.004, 0.965, 0.034, 0.046, 0.02, 0.026, 1]
     np.testing.assert_allclose(chances(result, 1)[:, :2].T, [better, equivalent], atol=0.01)
 
 
 def test_benavolis_hierarchical_test():
-    result = compare_scores(read("benavoli2017_accuracy"), greater_is_better=True, method="hierarchical", models=["nbc", "hnb"])
+    result = compare_scores(
+        read("benavoli2017_accuracy"),
+        greater_is_better=True,
+        method="hierarchical",
+        models=["nbc", "hnb"],
+    )
     np.testing.assert_allclose(chances(result, 1), [[0, 0.002, 0.998]], atol=0.05)
 
 
@@ -91,18 +109,28 @@ def test_across_synthetic_data_sets(method, gain, outcome):
 def test_tidyposteriors_contrasts():
     options = {"method": "random_intercept", "greater_is_better": True, "metric": "ROC"}
     found = compare_scores(read("tidyposterior_precise_example"), **options).contrast("nnet", "glm")
-    assert (found.difference, found.lower, found.upper) == pytest.approx((0.0511, 0.0459, 0.0563), abs=4e-4)
+    assert (found.difference, found.lower, found.upper) == pytest.approx(
+        (0.0511, 0.0459, 0.0563), abs=4e-4
+    )
     options |= {"greater_is_better": False, "metric": "RMSE"}
     pairs = compare_scores(read("tidyposterior_noisy_example"), **options).pairs(rope=1)
-    np.testing.assert_allclose(pairs["difference"], [2.26, 0.453, -1.34, -1.81, -3.6, -1.79], atol=0.05)
+    np.testing.assert_allclose(
+        pairs["difference"], [2.26, 0.453, -1.34, -1.81, -3.6, -1.79], atol=0.05
+    )
     np.testing.assert_allclose(pairs["lower"], [1.04, -0.81, -2.57, -3.07, -4.89, -3.05], atol=0.1)
-    np.testing.assert_allclose(pairs["p_better"], [0, 0.029, 0.668, 0.857, 0.999, 0.849], atol=0.025)
-    summary = compare_scores(read("tidyposterior_noisy_example"), transform="log", **options).summary()
+    np.testing.assert_allclose(
+        pairs["p_better"], [0, 0.029, 0.668, 0.857, 0.999, 0.849], atol=0.025
+    )
+    summary = compare_scores(
+        read("tidyposterior_noisy_example"), transform="log", **options
+    ).summary()
     np.testing.assert_allclose(summary["mean"], [16.5, 17.8, 18.7, 20.4], atol=0.1)
     np.testing.assert_allclose(summary["upper"], [18.0, 19.5, 20.4, 22.3], atol=0.2)
 
 
-@pytest.mark.parametrize(("priors", "unequal"), [("scaled", False), ("scaled", True), ("blog", False)])
+@pytest.mark.parametrize(
+    ("priors", "unequal"), [("scaled", False), ("scaled", True), ("blog", False)]
+)
 def test_random_intercept_against_importance_sampling(priors, unequal):
     """Draw the spreads from their priors. Given those, everything is jointly normal."""
     rng, count = np.random.default_rng(0), 60_000
@@ -110,7 +138,11 @@ def test_random_intercept_against_importance_sampling(priors, unequal):
     blog, s = priors == "blog", scores.std(ddof=1)
     centre, width, scale = (0, 10, 1) if blog else (scores.mean(), 2.5 * s, s)
     noise = rng.exponential(scale, (count, 1 + unequal)) ** 2 * np.ones(2)
-    fold = 1 / rng.chisquare(1, (count, 6)) if blog else rng.exponential(s, (count, 1)) ** 2 * np.ones(6)
+    fold = (
+        1 / rng.chisquare(1, (count, 6))
+        if blog
+        else rng.exponential(s, (count, 1)) ** 2 * np.ones(6)
+    )
     by_model, by_fold = np.tile(np.eye(2), (6, 1)), np.repeat(np.eye(6), 2, axis=0)
     covariance = (by_fold * fold[:, None]) @ by_fold.T + np.eye(12) * np.tile(noise, 6)[:, None]
     covariance += np.kron(np.eye(2), np.ones((6, 6))) * rng.exponential(scale, (count, 1, 1)) ** 2
@@ -121,7 +153,9 @@ def test_random_intercept_against_importance_sampling(priors, unequal):
 
     options = {"priors": priors, "unequal_variances": unequal, "n_splits": 3, "n_draws": 40_000}
     table = dict(zip("ab", scores.T, strict=True))
-    draws = compare_scores(table, greater_is_better=True, method="random_intercept", **options).draws
+    draws = compare_scores(
+        table, greater_is_better=True, method="random_intercept", **options
+    ).draws
     for combination in np.array([[1.0, 0], [1, -1]]):
         link = width**2 * by_model @ combination
         means = centre * combination.sum() + precision @ offset @ link
@@ -143,9 +177,13 @@ def test_a_third_model_changes_nothing(transform):
     third = np.where(np.arange(20) == 3, np.nan, SCORES["c"])
     two = compare_scores({"a": SCORES["a"], "b": SCORES["b"]}, transform=transform, **DESIGN)
     with pytest.warns(UserWarning, match="'c' has no score on fold 4"):
-        three = compare_scores({"c": third, "a": SCORES["a"], "b": SCORES["b"]}, transform=transform, **DESIGN)
+        three = compare_scores(
+            {"c": third, "a": SCORES["a"], "b": SCORES["b"]}, transform=transform, **DESIGN
+        )
     assert three.contrast("a", "b", 0.005) == two.contrast("a", "b", 0.005)
-    assert two.contrast("a", "b").difference == pytest.approx(np.mean(SCORES["a"] - SCORES["b"]), abs=2e-3)
+    assert two.contrast("a", "b").difference == pytest.approx(
+        np.mean(SCORES["a"] - SCORES["b"]), abs=2e-3
+    )
     assert "Missing scores" in str(three)
 
 
@@ -157,7 +195,9 @@ def test_equal_learners_rarely_give_a_winner():
 def test_sentences_claim_no_more_than_the_numbers():
     result = compare_scores(SCORES | {"copy": SCORES["a"], "poor": SCORES["a"] - 0.3}, **DESIGN)
     assert str(result.contrast("a", "b")).startswith("Undecided")
-    assert str(result.contrast("poor", "b", 0.1)).startswith("b is better than poor by more than 0.1")
+    assert str(result.contrast("poor", "b", 0.1)).startswith(
+        "b is better than poor by more than 0.1"
+    )
     assert result.contrast("a", "copy").p_equivalent == 1
     assert result.summary().verdict.startswith("No clear winner")
 
@@ -165,14 +205,18 @@ def test_sentences_claim_no_more_than_the_numbers():
 @pytest.mark.parametrize("method", ["corrected", "random_intercept"])
 def test_negated_errors_under_the_log(method):
     models = {"mean": DummyRegressor(), "linear": LinearRegression()}
-    result = compare_models(models, X, y, scoring="neg_root_mean_squared_error", transform="log", method=method)
+    result = compare_models(
+        models, X, y, scoring="neg_root_mean_squared_error", transform="log", method=method
+    )
     assert result.summary().verdict.startswith("linear is the best")
     assert 15 < result.summary()["mean"][0] < 25
     assert result.contrast("linear", "mean").difference < 0
 
 
 def test_every_model_sees_the_same_folds():
-    results = compare_models([Ridge(), Ridge()], X, y, cv=KFold(4, shuffle=True), scoring=["r2", "neg_max_error"])
+    results = compare_models(
+        [Ridge(), Ridge()], X, y, cv=KFold(4, shuffle=True), scoring=["r2", "neg_max_error"]
+    )
     for result in results.values():
         np.testing.assert_array_equal(*result.scores.T)
     assert [result.greater_is_better for result in results.values()] == [True, False]
@@ -186,7 +230,9 @@ def test_a_failing_model_is_named():
 
 
 def test_searches():
-    random = RandomizedSearchCV(Ridge(), {"alpha": [1, 1000]}, n_iter=2, scoring="neg_mean_absolute_error")
+    random = RandomizedSearchCV(
+        Ridge(), {"alpha": [1, 1000]}, n_iter=2, scoring="neg_mean_absolute_error"
+    )
     assert compare_scores(random.fit(X, y)).summary()["model"] == ["alpha=1", "alpha=1000"]
     timed = GridSearchCV(Ridge(), {"alpha": [1, 1000]}, cv=TimeSeriesSplit(3)).fit(X, y)
     with pytest.raises(ValueError, match="needs their design"):

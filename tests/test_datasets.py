@@ -9,7 +9,9 @@ daily = pd.DataFrame({"flow": np.arange(20.0)}, days)
 
 
 def test_lags_count_days_and_not_rows():
-    X, y = lag_by_date(daily.drop(days[8:10]).sample(frac=1, random_state=0), "flow", 2, {"flow": [0, 3]})
+    X, y = lag_by_date(
+        daily.drop(days[8:10]).sample(frac=1, random_state=0), "flow", 2, {"flow": [0, 3]}
+    )
     assert X["flow_lag0"].tolist() == [3, 4, 5, 10, 13, 14, 15, 16, 17]
     assert (X["flow_lag3"] == X["flow_lag0"] - 3).all()
     assert (y == X["flow_lag0"] + 2).all()

@@ -20,7 +20,7 @@ y = np.array([1.1, 0.7, 1.6, 1.9, 4.4, 3.1, 6.5, 3.9])
 
 
 def tiny(size=1, **parameters):
-    model = BayesianMLPRegressor(size, n_steps=4000, n_draws=5, random_state=0, **parameters)
+    model = BayesianMLPRegressor(size, n_steps=20_000, n_draws=5, random_state=0, **parameters)
     return model.fit(x[:, None], y).log_evidence_
 
 
@@ -37,7 +37,9 @@ def tiny(size=1, **parameters):
 )
 def test_tiny_networks(size, prior, noise, skip):
     truth = brute_force_evidence(x, y, size, prior, noise, skip)
-    assert tiny(size, prior=prior, noise=noise, skip_connection=skip) == pytest.approx(truth, abs=0.15)
+    assert tiny(size, prior=prior, noise=noise, skip_connection=skip) == pytest.approx(
+        truth, abs=0.15
+    )
 
 
 @pytest.mark.parametrize(("name", "power", "offset"), [("log", 0.0, 0.0), ("boxcox", 0.3, 0.5)])
@@ -97,7 +99,9 @@ def test_only_a_chain_far_below_the_others_is_dropped():
 
 
 def paper(size, **parameters):
-    return BayesianMLPRegressor(size, sampler="am", prior="gaussian", random_state=0).set_params(**parameters)
+    return BayesianMLPRegressor(size, sampler="am", prior="gaussian", random_state=0).set_params(
+        **parameters
+    )
 
 
 @pytest.mark.parametrize(("size", "tolerance"), [(0, 0.1), (1, 1.0)])
@@ -118,7 +122,9 @@ def test_chib_jeliazkov_under_the_uniform_prior_matches_the_closed_form(small):
     design = np.column_stack([X, np.ones(len(X))])
     (n, p), squares = design.shape, np.linalg.lstsq(design, target, rcond=None)[1][0]
     shape = 0.05 + (n - p) / 2
-    truth = gammaln(shape) - gammaln(0.05) + 0.05 * np.log(5e-4) - shape * np.log(5e-4 + squares / 2)
+    truth = (
+        gammaln(shape) - gammaln(0.05) + 0.05 * np.log(5e-4) - shape * np.log(5e-4 + squares / 2)
+    )
     truth -= (n - p) / 2 * np.log(2 * np.pi) + np.linalg.slogdet(design.T @ design)[1] / 2
     got = paper(0, prior="uniform").fit(X, target).log_evidence_
     assert got == pytest.approx(truth - p * np.log(200), abs=0.1)
@@ -126,4 +132,6 @@ def test_chib_jeliazkov_under_the_uniform_prior_matches_the_closed_form(small):
 
 def test_both_samplers_agree_under_ard(small):
     hybrid = paper(0, prior="ard", sampler="hybrid", n_steps=8000).fit(*small)
-    assert paper(0, prior="ard").fit(*small).log_evidence_ == pytest.approx(hybrid.log_evidence_, abs=0.3)
+    assert paper(0, prior="ard").fit(*small).log_evidence_ == pytest.approx(
+        hybrid.log_evidence_, abs=0.3
+    )

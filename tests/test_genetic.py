@@ -22,7 +22,9 @@ X, y = make_teacher(300, 4, 2, noise=0.3, random_state=0)
 def test_operators_follow_their_distributions():
     rng = np.random.default_rng(0)
     winners = tournament(rng, np.arange(4.0), 40_000, 2)
-    np.testing.assert_allclose(np.bincount(winners) / 40_000, np.array([7, 5, 3, 1]) / 16, atol=0.01)
+    np.testing.assert_allclose(
+        np.bincount(winners) / 40_000, np.array([7, 5, 3, 1]) / 16, atol=0.01
+    )
     children = blend(rng, np.zeros((20_000, 2)), np.ones((20_000, 2)), 0.75)
     assert (children == 0).all(axis=1).mean() == pytest.approx(0.25, abs=0.01)
     assert (children.min(), children.max()) == pytest.approx((-0.5, 1.5), abs=0.01)
@@ -45,7 +47,9 @@ def test_early_stopping_returns_the_best_validation_weights():
     model = GAMLPRegressor(20, random_state=0).fit(X, y)  # too large for these rows, so it stops
     held = model.validation_rows_
     assert len(held) == 60
-    assert r2_score(y[held], model.predict(X[held])) == pytest.approx(max(model.validation_scores_), abs=1e-5)
+    assert r2_score(y[held], model.predict(X[held])) == pytest.approx(
+        max(model.validation_scores_), abs=1e-5
+    )
     assert model.validation_scores_[-1] < max(model.validation_scores_) - 0.01
 
 
@@ -66,7 +70,9 @@ def test_a_validation_split_too_small_says_so():
 def test_bic_recovers_the_size(size):
     data = make_teacher(n_units=size if isinstance(size, int) else 3, random_state=1)
     sizes = [1, 2, 3, 4] if isinstance(size, int) else [1, size]
-    search = GridSearchCV(GAMLPRegressor(random_state=0), {"hidden_layer_sizes": sizes}, scoring=neg_bic, cv=3)
+    search = GridSearchCV(
+        GAMLPRegressor(random_state=0), {"hidden_layer_sizes": sizes}, scoring=neg_bic, cv=3
+    )
     assert search.fit(*data).best_params_ == {"hidden_layer_sizes": size}
 
 
@@ -85,5 +91,7 @@ def test_threads_equal_serial_and_no_global_is_touched():
 def test_a_pickle_loads_in_a_fresh_process():
     model = GAMLPRegressor(2, random_state=0).fit(X, y)
     program = "import pickle, sys; m, X = pickle.load(sys.stdin.buffer); print(m.predict(X)[0])"
-    output = subprocess.check_output([sys.executable, "-c", program], input=pickle.dumps((model, X)))
+    output = subprocess.check_output(
+        [sys.executable, "-c", program], input=pickle.dumps((model, X))
+    )
     assert float(output) == model.predict(X)[0]

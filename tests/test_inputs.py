@@ -65,7 +65,7 @@ def test_containers_and_dtypes_give_the_clean_result(estimator, tmp_path):
     [
         (with_cell(X, np.nan), y, r"X contains NaN or infinity in 1 row \(2\), in columns \[1\]"),
         (with_cell(X, np.inf), y, "X contains NaN or infinity"),
-        (frame.convert_dtypes().mask(frame > 18), y, "NaN.*'flow'"),
+        (frame.convert_dtypes().mask(frame > 18), y, "NaN.*'rain'"),
         (X, with_cell(y, np.nan), r"y contains NaN or infinity in 1 row \(7\)"),
         (X, with_cell(y, -np.inf), "y contains NaN or infinity"),
         (X[:1], y[:1], "1 sample"),
@@ -187,7 +187,9 @@ def test_units_do_not_matter(name, column, shift, scale, target_scale):
     moved[:, column] = (moved[:, column] + shift) * scale
     plain = clone(ESTIMATORS[name]).fit(inputs, target)
     scaled = clone(ESTIMATORS[name]).fit(moved, (target + shift) * target_scale)
-    np.testing.assert_allclose(scaled.predict(moved) / target_scale - shift, plain.predict(inputs), atol=1e-4)
+    np.testing.assert_allclose(
+        scaled.predict(moved) / target_scale - shift, plain.predict(inputs), atol=1e-4
+    )
     if name != "genetic":
         widths = np.diff(scaled.predict_interval(moved)) / target_scale
         np.testing.assert_allclose(widths, np.diff(plain.predict_interval(inputs)), rtol=1e-4)

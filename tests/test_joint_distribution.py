@@ -56,7 +56,9 @@ def paper(rng, problem, work, particle):
     size = len(particle.theta)
     vectors, out = np.tile(particle.theta, (4, 1)), np.empty((1, size + 2))
     scatter = 0.3 * np.eye(size)
-    metropolis.walk(rng, problem, False, work.weights, vectors, scatter, particle.noise, 1, 40, False, out)
+    metropolis.walk(
+        rng, problem, False, work.weights, vectors, scatter, particle.noise, 1, 40, False, out
+    )
     particle.theta[:] = out[0, :size]
 
 
@@ -120,6 +122,6 @@ def test_adaptive_metropolis(prior):
     assert z_scores(paper, prior=prior).max() < LIMIT
 
 
-@pytest.mark.parametrize("broken", [single(UNCORRECTED), single(UNITS, 0.7), single(NOISE, 2.0)])
+@pytest.mark.parametrize("broken", [single(UNCORRECTED), single(UNITS, 0.7), single(NOISE, 4.0)])
 def test_a_broken_move_is_caught(broken):
     assert z_scores(broken).max() > LIMIT

@@ -21,7 +21,9 @@ def test_against_scoringrules():
 
 def test_against_hydroerr():
     assert metrics.kge(y, forecast) == pytest.approx(HydroErr.kge_2009(forecast, y))
-    assert metrics.skill(y, forecast, np.full(50, y.mean())) == pytest.approx(HydroErr.nse(forecast, y))
+    assert metrics.skill(y, forecast, np.full(50, y.mean())) == pytest.approx(
+        HydroErr.nse(forecast, y)
+    )
 
 
 def test_by_hand():

@@ -23,7 +23,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 
 def outcome(data, n_jobs, memory=None, **parameters):
-    search = BayesFactorSearchCV(quick(**parameters), {"hidden_layer_sizes": [0, 2]}, n_jobs=n_jobs, memory=memory)
+    search = BayesFactorSearchCV(
+        quick(**parameters), {"hidden_layer_sizes": [0, 2]}, n_jobs=n_jobs, memory=memory
+    )
     return [*search.fit(*data).cv_results_["log_evidence"], *search.predict(data[0])]
 
 
@@ -49,7 +51,12 @@ def test_global_random_state_is_untouched(small):
 def client():
     from distributed import Client, LocalCluster
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with LocalCluster(**options) as cluster, Client(cluster) as client, parallel_config("dask"):
         yield client
 

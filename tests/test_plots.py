@@ -27,9 +27,13 @@ def rendered(display):
 
 
 def test_evidence(small):
-    search = BayesFactorSearchCV(quick(n_steps=1000), {"hidden_layer_sizes": [0, 2]}, cv=2).fit(*small)
+    search = BayesFactorSearchCV(quick(n_steps=1000), {"hidden_layer_sizes": [0, 2]}, cv=2).fit(
+        *small
+    )
     display = plot.EvidenceDisplay.from_estimator(search)
-    np.testing.assert_array_equal(display.errorbar_[0].get_ydata(), search.cv_results_["log_evidence"])
+    np.testing.assert_array_equal(
+        display.errorbar_[0].get_ydata(), search.cv_results_["log_evidence"]
+    )
     assert all(word in rendered(display) for word in ("2 units", "BIC", "held out"))
     with pytest.raises(ValueError, match="3 panels"):
         display.plot(plt.gca())
@@ -38,7 +42,9 @@ def test_evidence(small):
 def test_posterior_plots(small):
     model = quick(4).fit(*small)
     display = plot.RedundancyDisplay.from_estimator(model, pair=(0, 3))
-    np.testing.assert_array_equal(display.scatter_.get_offsets(), display.redundancy.output_weights[:, [0, 3]])
+    np.testing.assert_array_equal(
+        display.scatter_.get_offsets(), display.redundancy.output_weights[:, [0, 3]]
+    )
     lines = plot.TraceDisplay.from_estimator(model).ax_[1].lines
     np.testing.assert_array_equal([line.get_ydata() for line in lines], model.posterior_["sigma"])
 
@@ -56,12 +62,20 @@ def test_forecast_plots(small):
     y = pd.Series(small[1], days, name=HOSTILE[0])
     model = quick().fit(X, y)
     display = plot.ForecastDisplay.from_estimator(model, X, y)
-    np.testing.assert_array_equal(display.line_.get_ydata(), np.insert(model.predict(X)[::-1], 60, np.nan))
-    named = [display, plot.RelevanceDisplay.from_estimator(model, X), plot.ResponseDisplay.from_estimator(model, X, HOSTILE[0])]
+    np.testing.assert_array_equal(
+        display.line_.get_ydata(), np.insert(model.predict(X)[::-1], 60, np.nan)
+    )
+    named = [
+        display,
+        plot.RelevanceDisplay.from_estimator(model, X),
+        plot.ResponseDisplay.from_estimator(model, X, HOSTILE[0]),
+    ]
     assert all("$\\frac{$" in rendered(each) for each in named)
     covered = plot.CalibrationDisplay.from_estimator(model, X, y).line_.get_ydata()
     assert covered[45] == metrics.interval_coverage(model, X, y, 0.9)
-    assert plot.ResidualDisplay.from_estimator(model, X, y).residuals.std() == pytest.approx(1, abs=0.15)
+    assert plot.ResidualDisplay.from_estimator(model, X, y).residuals.std() == pytest.approx(
+        1, abs=0.15
+    )
 
 
 def test_names_stay_text_in_comparisons():

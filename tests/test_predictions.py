@@ -53,21 +53,28 @@ def test_samples_agree_with_the_summaries(model, small, include_noise):
     lower, upper = model.predict_interval(X, 0.8, **noise).T[..., None]
     inside = ((lower <= draws) & (draws <= upper)).mean(axis=1)
     np.testing.assert_allclose(inside, 0.8, atol=0.01 if include_noise else 0.04)
-    np.testing.assert_allclose(point, draws.mean(axis=1), rtol=0.01)
-    heavy = include_noise and getattr(model, "noise", "student") == "student"
-    np.testing.assert_allclose(std, draws.std(axis=1), rtol=0.15 if heavy else 0.03)
+    centre, spread = draws.mean(axis=1), draws.std(axis=1)
+    if include_noise and getattr(model, "noise", "student") == "student":  # moments may not exist
+        low, centre, high = np.quantile(draws, [0.1587, 0.5, 0.8413], axis=1)
+        spread = (high - low) / 2
+    np.testing.assert_allclose(point, centre, rtol=0.01)
+    np.testing.assert_allclose(std, spread, rtol=0.03 if hasattr(model, "noise") else 0.15)
 
 
 @pytest.mark.parametrize("noise", ["gaussian", "student"])
 def test_against_scipy(small, noise):
     (X, y), model = small, quick(noise=noise).fit(*small)
-    draws = {name: values.reshape(-1, *values.shape[2:]) for name, values in model.posterior_.items()}
+    draws = {
+        name: values.reshape(-1, *values.shape[2:]) for name, values in model.posterior_.items()
+    }
     scaled = (X - X.mean(axis=0)) / X.std(axis=0)
     named = ({name: values[k] for name, values in draws.items()} for k in range(100))
     means = np.transpose([reference.outputs(weights, scaled)[0] for weights in named])
     mixture = stats.t(draws.get("dof", 1e12), y.mean() + y.std() * means, draws["sigma"])
     np.testing.assert_allclose(model.predict(X), mixture.mean().mean(axis=1), atol=1e-5)
-    np.testing.assert_allclose(model.predict_cdf(X, y), mixture.cdf(y[:, None]).mean(axis=1), atol=2e-5)
+    np.testing.assert_allclose(
+        model.predict_cdf(X, y), mixture.cdf(y[:, None]).mean(axis=1), atol=2e-5
+    )
     density = np.log(mixture.pdf(y[:, None]).mean(axis=1))
     np.testing.assert_allclose(model.log_predictive_density(X, y), density, atol=1e-3)
 
@@ -96,7 +103,9 @@ def test_an_unseen_combination_of_inputs_is_extrapolation():
 
 def test_zero_flows_give_no_negative_forecast(small):
     X, y = small[0], np.maximum(small[1] - 0.8, 0)
-    with pytest.raises(ValueError, match=r"fails in \d+ rows \(\d.*Set target_offset=0\.\d") as error:
+    with pytest.raises(
+        ValueError, match=r"fails in \d+ rows \(\d.*Set target_offset=0\.\d"
+    ) as error:
         quick(target_transform="log").fit(X, y)
     offset = float(str(error.value).split("target_offset=")[1].split(",")[0])
     model = quick(target_transform="log", target_offset=offset).fit(X, y)

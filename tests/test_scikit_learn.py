@@ -23,7 +23,9 @@ ESTIMATORS = [
     quick(n_steps=60),
     GAMLPRegressor(3, n_generations=6),
     BayesFactorSearchCV(quick(n_steps=60), {"hidden_layer_sizes": [0, 1]}),
-    BayesFactorSearchCV(GAMLPRegressor(n_generations=4, random_state=0), {"hidden_layer_sizes": [0, 1]}),
+    BayesFactorSearchCV(
+        GAMLPRegressor(n_generations=4, random_state=0), {"hidden_layer_sizes": [0, 1]}
+    ),
 ]
 
 
@@ -49,9 +51,13 @@ def test_a_pipeline_forwards_the_spread(small, routing):
 def test_scorers_work_in_searches_and_cross_validation(small):
     names = [n for n in metrics.__all__ if n.startswith("neg_")]
     names += ["log_score", "kge_score", "interval_coverage"]
-    scoring = {name: getattr(metrics, name) for name in names} | {"skill": metrics.make_skill_scorer(0)}
+    scoring = {name: getattr(metrics, name) for name in names} | {
+        "skill": metrics.make_skill_scorer(0)
+    }
     pipeline = make_pipeline(StandardScaler(), quick())
-    result = cross_validate(pipeline, *small, scoring=scoring, cv=2, return_estimator=True, error_score="raise")
+    result = cross_validate(
+        pipeline, *small, scoring=scoring, cv=2, return_estimator=True, error_score="raise"
+    )
     assert all(np.isfinite(result[f"test_{name}"]).all() for name in scoring)
     assert result["test_neg_bic"][0] == -result["estimator"][0][-1].bic_
     for scorer in (metrics.neg_aic, metrics.neg_bic, metrics.neg_rmse):
@@ -62,7 +68,10 @@ def test_scorers_work_in_searches_and_cross_validation(small):
 def test_inspection_tools(small):
     X = pd.DataFrame(small[0], columns=list("abc"))
     search = BayesFactorSearchCV(quick(), {}).fit(X, np.tanh(X["b"]) + 0.05 * small[1])
-    assert permutation_importance(search, X, np.tanh(X["b"]), random_state=0).importances_mean.argmax() == 1
+    assert (
+        permutation_importance(search, X, np.tanh(X["b"]), random_state=0).importances_mean.argmax()
+        == 1
+    )
     curve = PartialDependenceDisplay.from_estimator(search, X, ["b"]).pd_results[0]
     assert np.corrcoef(curve["average"][0], np.tanh(curve["grid_values"][0]))[0, 1] > 0.99
 

@@ -35,7 +35,9 @@ def contrast(table, **options):
         WIDE.astype(str),
         WIDE.convert_dtypes(dtype_backend="pyarrow"),
         pl.from_pandas(WIDE),
-        SCORES.assign(id=[f"Repeat{k // 3}" for k in range(6)], id2=["Fold1", "Fold2", "Fold3"] * 2),
+        SCORES.assign(
+            id=[f"Repeat{k // 3}" for k in range(6)], id2=["Fold1", "Fold2", "Fold3"] * 2
+        ),
         SCORES.assign(held_out=list("abcdef")),
         {"svm": SCORES["svm"], "tree": SCORES["tree"][::-1]},
         saved(WIDE.to_csv()),
@@ -78,11 +80,19 @@ def test_labels_give_the_design():
         (LONG[:-1], {}, "'tree' has no row for repeat 2, fold 3"),
         (LONG.drop(columns="repeat"), {}, "'svm' has two scores on fold 1"),
         (pd.concat([WIDE, WIDE[:1]]), {}, "two rows for repeat 1, fold 1"),
-        (SCORES.assign(tree=[0.5, "failed", 0.5, 0.5, 0.5, 0.5]), {}, "'tree' has the text 'failed' on fold 2"),
+        (
+            SCORES.assign(tree=[0.5, "failed", 0.5, 0.5, 0.5, 0.5]),
+            {},
+            "'tree' has the text 'failed' on fold 2",
+        ),
         (saved(WIDE.to_csv(sep=";", decimal=","), sep=";"), {}, "'svm' has the text '0,.*decimal"),
         (saved(WIDE.to_csv(sep=";")), {}, "separator"),
         (SCORES.assign(tree=np.inf), {}, "'tree' scores inf on fold 1"),
-        (SCORES.assign(tree=1.0), {"transform": "logit"}, "'tree' scores 1 on fold 1.*between 0 and 1"),
+        (
+            SCORES.assign(tree=1.0),
+            {"transform": "logit"},
+            "'tree' scores 1 on fold 1.*between 0 and 1",
+        ),
         (SCORES.assign(tree=-0.5), {"transform": "log"}, "'tree' scores -0.5 on fold 1"),
         (SCORES.assign(pli=[1, 2, 3] * 2), {}, "'pli' counts from 1 to 3"),
         (pd.concat([SCORES, SCORES.mean().to_frame("mean").T]), {}, "summary rows"),

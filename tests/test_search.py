@@ -22,13 +22,17 @@ X, y = make_teacher(200, 3, 2, random_state=0)
 
 
 def search(grid=None, estimator=None, **parameters):
-    return BayesFactorSearchCV(quick(n_steps=1000) if estimator is None else estimator, grid, **parameters)
+    return BayesFactorSearchCV(
+        quick(n_steps=1000) if estimator is None else estimator, grid, **parameters
+    )
 
 
 def ranking(evidence, error=0.0, threshold=6.0, sizes=None):
     count = len(evidence)
     sizes = np.arange(count) if sizes is None else np.array(sizes)
-    return Ranking(np.array(evidence, float), np.full(count, error), np.ones(count, bool), sizes, threshold)
+    return Ranking(
+        np.array(evidence, float), np.full(count, error), np.ones(count, bool), sizes, threshold
+    )
 
 
 def test_the_rule_of_choice():
@@ -69,11 +73,15 @@ def test_growth_goes_on_while_it_pays():
 @pytest.mark.parametrize("data", ["noise", "ar9"])
 def test_the_linear_model_wins_where_it_should(data):
     values = table("ar9") if data == "ar9" else (X, np.random.default_rng(0).normal(size=200))
-    assert search(estimator=BayesianMLPRegressor(random_state=0)).fit(*values).best_params_ == {SIZE: 0}
+    assert search(estimator=BayesianMLPRegressor(random_state=0)).fit(*values).best_params_ == {
+        SIZE: 0
+    }
 
 
 def test_a_short_run_is_never_silently_ranked():
-    with pytest.warns(ConvergenceWarning, match="between: linear; 2 units. Raise.*n_steps") as caught:
+    with pytest.warns(
+        ConvergenceWarning, match="between: linear; 2 units. Raise.*n_steps"
+    ) as caught:
         fitted = search({SIZE: [0, 2]}, quick(n_steps=50)).fit(X, y)
     assert len(caught) == 1
     assert not fitted.resolved_
@@ -118,7 +126,9 @@ def test_without_refit_there_is_a_table_but_no_model():
 def test_a_pipeline_with_text_columns():
     frame = pd.DataFrame(X, columns=list("abc")).assign(site=["up", "down"] * 100)
     target = y + 2 * (frame["site"] == "up")
-    encode = make_column_transformer((OneHotEncoder(drop="first"), ["site"]), remainder="passthrough")
+    encode = make_column_transformer(
+        (OneHotEncoder(drop="first"), ["site"]), remainder="passthrough"
+    )
     fitted = search({f"net__{SIZE}": [0, 3]}, Pipeline([("encode", encode), ("net", quick())]))
     lower, upper = fitted.fit(frame, target).predict_interval(frame).T
     assert fitted.score(frame, target) > 0.97
@@ -154,7 +164,13 @@ def test_the_conventional_route():
         ({"estimator": TransformedTargetRegressor(quick()), "grid": {}}, "Jacobian"),
         ({"estimator": Ridge(), "grid": {}}, "needs a model with `bic_`"),
         ({"grid": {"effective_n_samples": [50, 100]}}, "cannot be compared"),
-        ({"estimator": make_pipeline(quick()), "grid": {"bayesianmlpregressor": [quick(), GAMLPRegressor()]}}, "against a BIC"),
+        (
+            {
+                "estimator": make_pipeline(quick()),
+                "grid": {"bayesianmlpregressor": [quick(), GAMLPRegressor()]},
+            },
+            "against a BIC",
+        ),
         ({"grid": {"units": [1]}}, "Invalid parameter"),
         ({"grid": []}, "empty"),
         ({"refit": "rmse_held_out"}, "need cv"),

@@ -23,9 +23,13 @@ def fitted():
     X, y = make_teacher(40, 2, 1, random_state=0)
     grid = {"hidden_layer_sizes": [0, 1], "noise": ["student"]}
     models = {
-        "bayesian": quick((2, 2), n_draws=3, noise="heteroscedastic", target_transform="log", skip_connection=True),
+        "bayesian": quick(
+            (2, 2), n_draws=3, noise="heteroscedastic", target_transform="log", skip_connection=True
+        ),
         "genetic": GAMLPRegressor(2, n_generations=5, random_state=0),
-        "search": BayesFactorSearchCV(quick(n_draws=3), grid, cv=2, average=True, linear_fallback=True),
+        "search": BayesFactorSearchCV(
+            quick(n_draws=3), grid, cv=2, average=True, linear_fallback=True
+        ),
     }
     return {name: (model.fit(X, y + 5), 2 * X[:6]) for name, model in models.items()}
 

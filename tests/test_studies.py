@@ -19,7 +19,9 @@ def choose(X, y, grid=None, **parameters):
 @pytest.mark.slow
 def test_teacher_sizes():
     sizes = np.repeat([1, 2, 3, 4], 6).tolist()
-    chosen = [choose(*make_teacher(n_units=size, random_state=100 + k)) for k, size in enumerate(sizes)]
+    chosen = [
+        choose(*make_teacher(n_units=size, random_state=100 + k)) for k, size in enumerate(sizes)
+    ]
     assert sum(c["hidden_layer_sizes"] == s for c, s in zip(chosen, sizes, strict=True)) >= 22
 
 
@@ -37,7 +39,10 @@ KINDS = {
 def test_the_kind_of_noise_or_transform(kind, count, least):
     grid, right = [{key: [value] for key, value in each.items()} for each in KINDS.values()], 0
     for seed in range(count):
-        (X, signal), rng = make_teacher(400, noise=0, random_state=seed), np.random.default_rng(seed + 99)
+        (X, signal), rng = (
+            make_teacher(400, noise=0, random_state=seed),
+            np.random.default_rng(seed + 99),
+        )
         normal = 0.25 * rng.normal(size=400)
         y = {
             "gaussian": 4 + signal + normal,
@@ -66,7 +71,7 @@ def test_student_noise_shrugs_off_outliers():
 @pytest.mark.parametrize("bare", [False, True])
 @pytest.mark.parametrize("seed", range(5))
 def test_murray(seed, bare):
-    found = rivers.murray_search.func(seed, bare)
+    found = rivers.murray_search.__wrapped__(seed, bare)
     assert found["units"] <= 6
     assert found["RMSE"] <= 30
     assert 0.86 <= found["90% coverage"] <= 0.96

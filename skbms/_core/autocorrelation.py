@@ -1,6 +1,5 @@
 """How many rows it takes to hold one row's worth of independent information."""
 
-
 import numpy as np
 from scipy.fft import irfft, rfft
 

@@ -1,7 +1,7 @@
 """The shape of a network: where each weight and each activation lives."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -44,6 +44,10 @@ class Network:
     hidden: tuple[int, ...]
     skip: bool = False
     scaled: bool = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the cached properties, which would change the key of a cached result."""
+        return Network, astuple(self)
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:

@@ -1,0 +1,78 @@
+"""Real installs outside the checkout. Run by `make test-installs`; they need a package index."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from benchmarks.harness import ROOT
+
+from .test_docs import snippets
+
+pytestmark = pytest.mark.installs
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+OLDEST = [requirement.replace(">=", "==") for requirement in PROJECT["dependencies"]]
+WITHOUT_EXTRAS = """
+import importlib.util
+from skbms import GAMLPRegressor, compare_scores, plot
+assert not importlib.util.find_spec("pandas")
+print(compare_scores({"a": [1.5, 2.5], "b": [2.0, 4.0]}, greater_is_better=True, n_splits=2))
+try:
+    plot.EvolutionDisplay.from_estimator(GAMLPRegressor(1).fit(X, y))
+except ImportError as error:
+    print(error)
+"""
+
+
+def interpreter(version):
+    """From pyenv, whose shims run only the selected version, or else from the PATH."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    found = max(pyenv.glob(f"versions/{version}.*/bin/python"), default=None)
+    return found or shutil.which(f"python{version}") or pytest.skip(f"Python {version} is not installed")
+
+
+def source(kind, directory):
+    if kind == "git":
+        return f"git+{ROOT.as_uri()}"
+    copy = shutil.copytree(ROOT, directory / "copy", ignore=shutil.ignore_patterns(".*", "__pycache__", "runs", "build"))
+    subprocess.check_call([sys.executable, "-m", "build", f"--{kind}", "-o", directory / "dist", copy])
+    return next((directory / "dist").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("version", "kind", "pins"), [("3.11", "wheel", OLDEST), ("3.12", "sdist", []), ("3.13", "git", [])]
+)
+def test_install(version, kind, pins, tmp_path):
+    subprocess.check_call([interpreter(version), "-m", "venv", tmp_path / "env"])
+    python = tmp_path / "env" / "bin" / "python"
+    subprocess.check_call([python, "-m", "pip", "install", "-q", source(kind, tmp_path), *pins])
+    assert next((tmp_path / "env").rglob("skbms/py.typed"))
+
+    # Two first runs at once, which race to write the compiled cache.
+    command = [python, "-c", snippets(ROOT / "README.md") + WITHOUT_EXTRAS]
+    runs = [subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) for _ in "ab"]
+    first, second = (run.communicate()[0] for run in runs)
+    assert first == second
+    assert re.search(r"[Cc]hoose \d units", first)
+    assert "pip install matplotlib" in first
+
+    # A file where each cache directory should be stops even root from writing there.
+    cache = next((tmp_path / "env").rglob("skbms/_core/__pycache__"))
+    shutil.rmtree(cache)
+    cache.touch()
+    homeless = {"HOME": str(cache), "XDG_CACHE_HOME": str(cache)}
+    assert subprocess.check_output(command, cwd=tmp_path, env=homeless, text=True) == first
+
+    # The tests that lean hardest on the dependencies, against the installed package.
+    cache.unlink()
+    subprocess.check_call([python, "-m", "pip", "install", "-q", "pytest", "hypothesis", "pandas", "matplotlib", *pins])
+    for name in ("tests", "benchmarks", "examples"):
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("runs", "__pycache__"))
+    files = [f"tests/test_{name}.py" for name in ("kernels", "scikit_learn", "stored", "plots", "search")]
+    subprocess.check_call([python, "-m", "pytest", "-q", "--disable-warnings", *files], cwd=tmp_path)
