@@ -9,8 +9,16 @@ import tempfile
 import numpy as np
 from sklearn.datasets import make_friedman1
 
-from skbms import BayesFactorSearchCV, BayesianMLPRegressor, GAMLPRegressor, compare_models
-from skbms import diagnostics, inspection, metrics, plot
+from skbms import (
+    BayesFactorSearchCV,
+    BayesianMLPRegressor,
+    GAMLPRegressor,
+    compare_models,
+    diagnostics,
+    inspection,
+    metrics,
+    plot,
+)
 from skbms.datasets import make_teacher
 
 from .harness import CORES, fastest, isolated, resumable, timed, warm_up
@@ -62,7 +70,8 @@ from time import perf_counter as now
 import numpy as np
 X = np.random.default_rng(0).normal(size=(30, 2))
 start = now(); import skbms; print(now() - start)
-start = now(); model = skbms.BayesianMLPRegressor(1, n_steps=10).fit(X, X[:, 0]); print(now() - start)
+model = skbms.BayesianMLPRegressor(1, n_steps=10)
+start = now(); model.fit(X, X[:, 0]); print(now() - start)
 start = now(); model.predict_interval(X); print(now() - start)
 """
 

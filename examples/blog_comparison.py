@@ -30,9 +30,13 @@ models = {
     "genetic network": GAMLPRegressor(random_state=0),
 }
 folds = KFold(5, shuffle=True, random_state=0)
-ours = compare_models(models, X, y, cv=folds, scoring="neg_root_mean_squared_error", transform="log", n_jobs=-1)
+ours = compare_models(
+    models, X, y, cv=folds, scoring="neg_root_mean_squared_error", transform="log", n_jobs=-1
+)
 scores = dict(zip(ours.models, ours.scores.T, strict=True))
-blog = compare_scores(scores, greater_is_better=False, method="random_intercept", priors="blog", transform="log")
+blog = compare_scores(
+    scores, greater_is_better=False, method="random_intercept", priors="blog", transform="log"
+)
 for title, result in (("The default", ours), ("The blog's model", blog)):
     print(f"{title}\n{result}\n{result.contrast('true polynomial', 'linear')}\n")
 
@@ -41,7 +45,9 @@ output.mkdir(exist_ok=True)
 displays = {
     "scores": plot.ScoresDisplay.from_comparison(ours),
     "posteriors": plot.PosteriorDisplay.from_comparison(ours),
-    "contrast": plot.ContrastDisplay.from_comparison(ours, "Bayesian network", "true polynomial", rope=0.05),
+    "contrast": plot.ContrastDisplay.from_comparison(
+        ours, "Bayesian network", "true polynomial", rope=0.05
+    ),
 }
 for name, display in displays.items():
     display.figure_.savefig(output / f"blog-{name}.png")

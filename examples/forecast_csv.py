@@ -13,7 +13,9 @@ from skbms.datasets import lag_by_date
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("file", help="a header row, then a row for each day with its date first")
     parser.add_argument("--target", required=True, help="the column to forecast")
     parser.add_argument("--lead", type=int, required=True, help="days ahead")
@@ -30,14 +32,18 @@ def parse_arguments():
 
 def read(options):
     layout = {"sep": options.sep, "decimal": options.decimal, "encoding": options.encoding}
-    table = pd.read_csv(options.file, skiprows=options.skip_rows, na_values=options.missing, **layout)
+    table = pd.read_csv(
+        options.file, skiprows=options.skip_rows, na_values=options.missing, **layout
+    )
     table = table.rename(columns=str.strip).dropna(how="all")
     if table.shape[1] < 2:
         raise ValueError("There is only one column. See --sep and --skip-rows.")
     text = table.iloc[:, 0].astype(str).str.strip()
     dates = pd.to_datetime(text, format=options.date_format, errors="coerce")
     if dates.isna().any():
-        raise ValueError(f"{text[dates.isna()].iloc[0]!r} is not a date as --date-format describes.")
+        raise ValueError(
+            f"{text[dates.isna()].iloc[0]!r} is not a date as --date-format describes."
+        )
     return table.set_index(pd.DatetimeIndex(dates))
 
 

@@ -30,12 +30,17 @@ def show(title, rows):
 # The conventional route: the pure genetic algorithm, stopped early on the last fifth.
 pure = {"local_search": False, "early_stopping": True, "random_state": 0}
 genetic = {size: GAMLPRegressor(size, **pure).fit(X, y) for size in SIZES}
-rows = {s: {"AIC": m.aic_, "BIC": m.bic_} | accuracy(m, X[cut:], y[cut:], "test") for s, m in genetic.items()}
+rows = {
+    s: {"AIC": m.aic_, "BIC": m.bic_} | accuracy(m, X[cut:], y[cut:], "test")
+    for s, m in genetic.items()
+}
 show("Table 2. Conventional selection", rows)
 
 # The paper's Bayesian route, on the same four fifths, with every row taken as independent.
 recipe = {"sampler": "am", "prior": "uniform", "effective_n_samples": None, "random_state": 0}
-bayesian = {size: BayesianMLPRegressor(size, n_jobs=-1, **recipe).fit(X[:cut], y[:cut]) for size in SIZES}
+bayesian = {
+    size: BayesianMLPRegressor(size, n_jobs=-1, **recipe).fit(X[:cut], y[:cut]) for size in SIZES
+}
 ranked = sorted(SIZES, key=lambda size: -bayesian[size].log_evidence_)
 rows = {
     size: {
@@ -49,7 +54,8 @@ rows = {
 show("Table 3. Bayes factors by adaptive Metropolis and Chib-Jeliazkov", rows)
 
 rows = {
-    size: accuracy(bayesian[size], X_late, y_late, "Bayesian") | accuracy(genetic[size], X_late, y_late, "genetic")
+    size: accuracy(bayesian[size], X_late, y_late, "Bayesian")
+    | accuracy(genetic[size], X_late, y_late, "genetic")
     for size in SIZES
 }
 show("Table 4. The later years", rows)

@@ -56,7 +56,7 @@ class Stored(BaseEstimator):
             )
         # The state is plain arrays, so scikit-learn's version has no bearing on it.
         state.pop("_sklearn_version", None)
-        vars(self).update(state)
+        self.__dict__.update(state)
 
 
 @dataclass(frozen=True)

@@ -183,7 +183,7 @@ class GAMLPRegressor(RegressorMixin, Stored):
 
         training = objective(np.delete(np.arange(n), held))
         result = evolve(network, training, objective(held) if len(held) else None, settings, rng)
-        self._state = {
+        self._state: dict[str, Any] = {
             "inputs": inputs._asdict(),
             "target": target._asdict(),
             "network": network.fields(),

@@ -38,7 +38,7 @@ def _target_scaling(estimator: Any, table: Table, given: Any) -> TargetScaling:
         rows = name_rows(given, np.asarray(given, dtype=float).ravel() + offset <= 0)
         raise ValueError(
             f"target_transform={kind!r} needs y + target_offset > 0, which fails in {rows}; the "
-            f"lowest y is {lowest:g}. Set target_offset={enough:.12g}, or drop rows that are errors."
+            f"lowest y is {lowest:g}. Set target_offset={enough:.12g}, or drop faulty rows."
         )
     return TargetScaling.fit(
         table.y, 0.0 if kind == "log" else float(estimator.boxcox_power), offset

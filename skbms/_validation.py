@@ -99,7 +99,7 @@ def check_network_size(network: Network, n_rows: int) -> None:
 
 def check_table_size(X: Any) -> None:
     """Refuse an oversized table from its shape, before anything is copied."""
-    shape = getattr(X, "shape", ())
+    shape: Any = getattr(X, "shape", ())
     if len(shape) != 2:
         return
     for count, limit, what in zip(shape, (MAX_ROWS, MAX_INPUTS), ("rows", "inputs"), strict=True):
@@ -147,11 +147,11 @@ def check_inputs(estimator: Any, X: Any, *, fitting: bool) -> Floats:
         check_table_size(values)
     bad = ~np.isfinite(values)
     if bad.any():
-        names = getattr(estimator, "feature_names_in_", np.arange(values.shape[1]))
+        columns = getattr(estimator, "feature_names_in_", np.arange(values.shape[1]))
         raise ValueError(
             f"X contains NaN or infinity in {name_rows(X, bad.any(axis=1))}, in columns "
-            f"{names[bad.any(axis=0)][:10].tolist()}. Drop those rows, or fill them (SimpleImputer "
-            "in a Pipeline)."
+            f"{columns[bad.any(axis=0)][:10].tolist()}. Drop those rows, or fill them "
+            "(SimpleImputer in a Pipeline)."
         )
     return np.asarray(values)
 
@@ -177,12 +177,12 @@ def check_target(y: Any, X: Any = None, name: str = "y") -> Floats:
         rows = name_rows(y, ~np.isfinite(values))
         raise ValueError(f"{name} contains NaN or infinity in {rows}. Drop those rows.")
     first, second = time_index(X), time_index(y)
-    if first is not None and second is not None and not first.equals(second):
-        if first.sort_values().equals(second.sort_values()):
-            raise ValueError(
-                f"{name} has the same dates as the other data in a different order. Rows are "
-                f"matched by position, so align them first: {name}.loc[X.index]."
-            )
+    differ = first is not None and second is not None and not first.equals(second)
+    if differ and first.sort_values().equals(second.sort_values()):
+        raise ValueError(
+            f"{name} has the same dates as the other data in a different order. Rows are "
+            f"matched by position, so align them first: {name}.loc[X.index]."
+        )
     return np.asarray(values)
 
 

@@ -20,7 +20,9 @@ def run(directory, *arguments):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if snippets(p)], ids=lambda p: p.name
+    "page",
+    [p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if snippets(p)],
+    ids=lambda p: p.name,
 )
 def test_snippets(page, tmp_path):
     (tmp_path / "page.py").write_text(snippets(page))
@@ -33,8 +35,18 @@ def test_snippets(page, tmp_path):
         ("demo", [], "", "Share inside the 90% interval"),
         ("blog_comparison", [], "", "true polynomial is better than linear"),
         ("paper_tables", ["murray_daily.csv"], "", "Table 4"),
-        ("tutorial", ["raw/sa_dew_A4261162_ECRec.csv", "raw/mdba_flowtosa_historical.csv"], "", "Days above 400"),
-        ("forecast_csv", ["murray_daily.csv"], "--target ec_murray_bridge --lead 14 --inputs ec_murray_bridge:0,7 ec_morgan", "90% intervals cover"),
+        (
+            "tutorial",
+            ["raw/sa_dew_A4261162_ECRec.csv", "raw/mdba_flowtosa_historical.csv"],
+            "",
+            "Days above 400",
+        ),
+        (
+            "forecast_csv",
+            ["murray_daily.csv"],
+            "--target ec_murray_bridge --lead 14 --inputs ec_murray_bridge:0,7 ec_morgan",
+            "90% intervals cover",
+        ),
     ],
 )
 def test_examples(example, files, options, expected, tmp_path):

@@ -67,7 +67,7 @@ def test_a_search_finds_the_times_that_a_scaler_drops():
 
 
 def test_dates_in_different_orders_are_refused():
-    with pytest.raises(ValueError, match="same dates.*different order"):
+    with pytest.raises(ValueError, match=r"same dates.*different order"):
         count(pd.DataFrame(X, days), pd.Series(y, days)[::-1])
 
 

@@ -34,19 +34,30 @@ def interpreter(version):
     """From pyenv, whose shims run only the selected version, or else from the PATH."""
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     found = max(pyenv.glob(f"versions/{version}.*/bin/python"), default=None)
-    return found or shutil.which(f"python{version}") or pytest.skip(f"Python {version} is not installed")
+    return (
+        found
+        or shutil.which(f"python{version}")
+        or pytest.skip(f"Python {version} is not installed")
+    )
 
 
 def source(kind, directory):
     if kind == "git":
         return f"git+{ROOT.as_uri()}"
-    copy = shutil.copytree(ROOT, directory / "copy", ignore=shutil.ignore_patterns(".*", "__pycache__", "runs", "build"))
-    subprocess.check_call([sys.executable, "-m", "build", f"--{kind}", "-o", directory / "dist", copy])
+    copy = shutil.copytree(
+        ROOT,
+        directory / "copy",
+        ignore=shutil.ignore_patterns(".*", "__pycache__", "runs", "build"),
+    )
+    subprocess.check_call(
+        [sys.executable, "-m", "build", f"--{kind}", "-o", directory / "dist", copy]
+    )
     return next((directory / "dist").iterdir())
 
 
 @pytest.mark.parametrize(
-    ("version", "kind", "pins"), [("3.11", "wheel", OLDEST), ("3.12", "sdist", []), ("3.13", "git", [])]
+    ("version", "kind", "pins"),
+    [("3.11", "wheel", OLDEST), ("3.12", "sdist", []), ("3.13", "git", [])],
 )
 def test_install(version, kind, pins, tmp_path):
     subprocess.check_call([interpreter(version), "-m", "venv", tmp_path / "env"])
@@ -56,7 +67,9 @@ def test_install(version, kind, pins, tmp_path):
 
     # Two first runs at once, which race to write the compiled cache.
     command = [python, "-c", snippets(ROOT / "README.md") + WITHOUT_EXTRAS]
-    runs = [subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) for _ in "ab"]
+    runs = [
+        subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) for _ in "ab"
+    ]
     first, second = (run.communicate()[0] for run in runs)
     assert first == second
     assert re.search(r"[Cc]hoose \d units", first)
@@ -71,8 +84,27 @@ def test_install(version, kind, pins, tmp_path):
 
     # The tests that lean hardest on the dependencies, against the installed package.
     cache.unlink()
-    subprocess.check_call([python, "-m", "pip", "install", "-q", "pytest", "hypothesis", "pandas", "matplotlib", *pins])
+    subprocess.check_call(
+        [
+            python,
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "pytest",
+            "hypothesis",
+            "pandas",
+            "matplotlib",
+            *pins,
+        ]
+    )
     for name in ("tests", "benchmarks", "examples"):
-        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("runs", "__pycache__"))
-    files = [f"tests/test_{name}.py" for name in ("kernels", "scikit_learn", "stored", "plots", "search")]
-    subprocess.check_call([python, "-m", "pytest", "-q", "--disable-warnings", *files], cwd=tmp_path)
+        shutil.copytree(
+            ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("runs", "__pycache__")
+        )
+    files = [
+        f"tests/test_{name}.py" for name in ("kernels", "scikit_learn", "stored", "plots", "search")
+    ]
+    subprocess.check_call(
+        [python, "-m", "pytest", "-q", "--disable-warnings", *files], cwd=tmp_path
+    )

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from .hamiltonian import draw_velocity
-from .jit import inlined, inner
-from .kernels import N_SOURCES, N_TARGETS, ONE, SOURCE, START, TANH, ZERO, Floats, Singles, combine
+from .jit import ONE, ZERO, inlined, inner
+from .kernels import N_SOURCES, N_TARGETS, SOURCE, START, TANH, Floats, Singles, combine
 from .likelihood import PRECISION
 from .linalg import cholesky, solve_lower, solve_upper
 from .state import (
@@ -97,7 +97,7 @@ def unit_move(
     n, size, spare = problem.rows[0], problem.linear.shape[1], tape.shape[0] - 2
     fan_in = problem.blocks[layer, N_SOURCES]
     start = problem.blocks[layer, START] + unit * fan_in
-    block = (start, problem.blocks[layer, SOURCE], fan_in, spare, ONE, np.int64(TANH), ZERO)
+    block = (start, problem.blocks[layer, SOURCE], fan_in, spare, ONE, ONE * TANH, ZERO)
     precision = problem.power * particle.noise[PRECISION]
     gram, products = work.matrices[_GRAM], work.matrices[_VECTORS, 2]
     proposal, prior = work.vectors[POSITION], work.vectors[PRIOR_PRECISION]
@@ -138,7 +138,7 @@ def draw_output_layer(
     rng: np.random.Generator, problem: Problem, work: Workspace, particle: Particle
 ) -> None:
     """Gibbs on every weight in which the mean is linear."""
-    _regress(problem, work, problem.power * particle.noise[PRECISION], np.int64(-1))
+    _regress(problem, work, problem.power * particle.noise[PRECISION], -ONE)
     draw, size = work.matrices[_VECTORS, 0], problem.linear.shape[1]
     for i in range(size):
         draw[i] += rng.standard_normal()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -17,6 +18,9 @@ SOURCE_DIGEST = hashlib.sha256(
 #: Fast arithmetic, short of assuming that NaN and infinity never occur.
 FAST_MATH = ("reassoc", "contract", "arcp", "nsz", "afn")
 
+# numba compiles a callee again for each literal argument. These constants are not literals.
+ZERO, ONE, TRUE = cast(int, np.int64(0)), cast(int, np.int64(1)), cast(bool, np.True_)
+
 _OPTIONS: dict[str, Any] = {
     "fastmath": set(FAST_MATH),
     "error_model": "numpy",
@@ -27,12 +31,13 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def inner(function: F) -> F:
-    """Compile a function that only other compiled functions call.
+def _compile(function: F, **options: Any) -> F:
+    return cast(F, njit(**_OPTIONS, **options)(function))
 
-    numba compiles it again for each literal argument, so callers write ``np.int64(1)``.
-    """
-    return cast(F, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+def inner(function: F) -> F:
+    """Compile a function that only other compiled functions call."""
+    return _compile(function, no_cpython_wrapper=True)
 
 
 def inlined(function: F) -> F:
@@ -41,7 +46,7 @@ def inlined(function: F) -> F:
     numba optimises all callees again at every level of the call tree, so saving a level
     shortens the wait for a first fit.
     """
-    return cast(F, njit(inline="always", **_OPTIONS)(function))
+    return _compile(function, inline="always")
 
 
 def kernel(function: F) -> F:
@@ -50,6 +55,6 @@ def kernel(function: F) -> F:
     # It names cache files after the function, so the digest retires stale ones.
     function.__qualname__ += f"_{SOURCE_DIGEST}"
     try:
-        return cast(F, njit(cache=True, nogil=True, **_OPTIONS)(function))
+        return _compile(function, cache=True, nogil=True)
     except RuntimeError:  # nowhere to write a cache
-        return cast(F, njit(nogil=True, **_OPTIONS)(function))
+        return _compile(function, nogil=True)

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import inner, kernel
+from .jit import ONE, ZERO, inner, kernel
 from .simd import LANES, clamp, load, splat, store, total
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -22,8 +22,6 @@ Ints: TypeAlias = NDArray[np.int64]
 START, SOURCE, N_SOURCES, TARGET, N_TARGETS, FINISH, ADDS = range(7)
 # What is done to a weighted sum: nothing, tanh, or multiplying by the slope of a tanh.
 LINEAR, TANH, SLOPE = range(3)
-
-ZERO, ONE = np.int64(0), np.int64(1)
 
 #: A tape's width is a multiple of this.
 STRIDE = 2 * LANES
@@ -177,7 +175,7 @@ def backward(tape: Singles, blocks: Ints, lag: int, weights: Singles, gradient: 
                     n_targets,
                     source + lag,
                     n_sources - 1,
-                    np.int64(SLOPE),
+                    ONE * SLOPE,
                     ZERO,
                 )
                 combine(tape, weights, back, (ONE, n_sources), columns, lag)

@@ -52,7 +52,7 @@ def _cdf_and_density(
         z = (x - location[k]) * inverse_scale[k]
         shrink = 1.0 / (_SQUEEZE + abs(z))
         position = (z * shrink + 1.0) * (_CELLS / 2)
-        cell = np.uint64(min(max(np.int32(position), 0), _CELLS - 1))
+        cell = np.uint64(min(int(position), _CELLS - 1))
         row, u = np.uint64(k) * per_draw, position - cell
         b, c, d = table[row, cell, 1], table[row, cell, 2], table[row, cell, 3]
         value += table[row, cell, 0] + u * (b + u * (c + u * d))

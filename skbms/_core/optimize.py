@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 from .blas import one_blas_thread
 from .interrupt import poll
-from .jit import kernel
+from .jit import TRUE, kernel
 from .kernels import Floats, Ints, Singles, backward, forward
 from .likelihood import GAUSSIAN, PRECISION, STUDENT, misfit, new_noise
 from .network import Network
@@ -30,7 +30,7 @@ def _misfits(
     """The misfit of each weight vector and, if there is room for it, the last one's gradient."""
     for k in range(thetas.shape[0]):
         forward(tape, blocks, thetas[k], weights)
-        out[k] = misfit(tape, rows, kind, 1.0, noise, np.bool_(True))
+        out[k] = misfit(tape, rows, kind, 1.0, noise, TRUE)
     if gradient.size > 0:
         backward(tape, blocks, rows[2], weights, gradient)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .collapsed import collapsed_move
 from .hamiltonian import differentiate, hamiltonian_move, set_mass
-from .jit import inner, kernel
+from .jit import TRUE, inner, kernel
 from .kernels import Floats, forward
 from .likelihood import DOF, PRECISION, STUDENT, misfit
 from .priors import ARD_DOF, DOF_PRIOR
@@ -42,7 +42,7 @@ def draw_variances(rng: np.random.Generator, problem: Problem, particle: Particl
 
 @inner
 def _misfit(problem: Problem, noise: Floats) -> float:
-    return misfit(problem.tape, problem.rows, problem.noise, problem.power, noise, np.bool_(True))
+    return misfit(problem.tape, problem.rows, problem.noise, problem.power, noise, TRUE)
 
 
 @inner
@@ -125,7 +125,7 @@ def advance(
         if k % SWEEP == 0:
             draw_variances(rng, problem, particle)
             set_mass(problem, work, particle)
-        before, current = current, differentiate(problem, work, theta, noise, np.bool_(True))
+        before, current = current, differentiate(problem, work, theta, noise, TRUE)
         log_ratios[k] = before - current
         _track_curvature(problem, work, noise[PRECISION], 0.4 * adapt)
 

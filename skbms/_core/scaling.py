@@ -3,7 +3,7 @@
 Each class is a named tuple of plain values, so an estimator stores it as a dict.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,7 +72,7 @@ class TargetScaling(NamedTuple):
 
     def apply(self, y: Floats) -> Floats:
         if self.power is not None:
-            y = boxcox(np.maximum(y + self.offset, 0) / self.unit, self.power)
+            y = np.asarray(boxcox(np.maximum(y + self.offset, 0) / self.unit, self.power))
         return (y - self.mean) / self.spread
 
     def invert(self, z: Floats | Singles) -> Floats:
@@ -104,7 +104,9 @@ class Domain(NamedTuple):
     @classmethod
     def fit(cls, X: Floats, scaled: Singles) -> "Domain":
         values = scaled.astype(np.float64)
-        factor = np.linalg.cholesky(values.T @ values / len(X) + 1e-6 * np.eye(values.shape[1]))
+        factor: Any = np.linalg.cholesky(
+            values.T @ values / len(X) + 1e-6 * np.eye(values.shape[1])
+        )
         domain = cls(X.min(axis=0), X.max(axis=0), factor, 0.0)
         return domain._replace(radius=float(domain._distance(scaled).max()) * (1 + 1e-6))
 

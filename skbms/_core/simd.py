@@ -5,16 +5,20 @@ where a small network's time goes. LLVM lowers these vectors to whatever the CPU
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from .jit import FAST_MATH
 
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+
+#: Callers leave out an intrinsic's first argument, which numba's own type hints do not allow.
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)

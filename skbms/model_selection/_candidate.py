@@ -81,7 +81,7 @@ class Candidate:
             return [self.plan.n_steps if self.bayesian else 0] * 2
         full = self.plan.n_steps
         cheap = full // 5 if full // 5 >= MIN_STEPS else full
-        return [cheap, full] if self.model.n_steps else [cheap, full, 4 * full]
+        return [cheap, full] if self.model.n_steps else [cheap, full, 3 * full]
 
     def can_improve(self, round_: int) -> bool:
         """Whether that round would spend more on it than has been."""

@@ -77,7 +77,7 @@ def _check_values(table: ScoreTable, transform: str | None, notes: list[str]) ->
         )
         raise ValueError(f"{table.where(outside)}, but {rule}.")
     missing, found = np.isnan(table.values), []
-    present = ~missing.all(axis=0)
+    present = np.asarray(~missing.all(axis=0))
     for name, gaps in zip(table.models, missing.T, strict=True):
         if gaps.any():
             where = "any fold" if gaps.all() else table.folds[gaps.argmax()]
@@ -203,9 +203,10 @@ def compare_scores(
     test_fraction, repeat = _design(table, n_splits, n_repeats, test_fraction)
     if test_fraction is None and method in ("corrected", "hierarchical"):
         raise ValueError(
-            "The correction for overlapping folds needs their design. Pass n_splits (10 for 10-fold, "
-            "however often repeated), or test_fraction."
+            "The correction for overlapping folds needs their design. Pass n_splits (10 for "
+            "10-fold, however often repeated), or test_fraction."
         )
+    test_fraction = test_fraction or np.nan
     count, (seed,) = n_draws or _METHODS[method], draw_seeds(random_state, 1)
     shared = (
         table.models,
@@ -240,12 +241,12 @@ def compare_scores(
     forward, back, _ = TRANSFORMS[transform]
     rng, values = np.random.default_rng(seed), forward(table.values[complete])
     if method == "corrected":
-        draws = corrected_draws(rng, values, test_fraction or 0.0, count)
+        draws = corrected_draws(rng, values, test_fraction, count)
     else:
         notes.append("This model ignores the overlap of training folds, so it is overconfident.")
         repeat = None if repeat is None else repeat[complete]
         draws = RandomIntercept(rng, values, repeat, priors, unequal_variances).draws(count)
-    return Comparison(*shared, transform, back(draws))
+    return Comparison(*shared, transform, np.asfortranarray(back(draws)))
 
 
 def _named(estimators: Any) -> list[tuple[str, Any]]:

@@ -22,6 +22,7 @@ TRANSFORMS: dict[str | None, tuple[Any, Any, tuple[float, float]]] = {
 }
 #: A sentence claims nothing that is less probable than this.
 _SURE = 0.95
+_FIGURES = ("difference", "lower", "upper", "p_better", "p_equivalent", "p_worse")
 _PROBABILITIES = dict.fromkeys(("p_best", "p_better", "p_equivalent", "p_worse"), ".3f")
 
 
@@ -71,6 +72,11 @@ class Contrast:
         return f"Undecided: the probability that {claim} is only {probability(chance)} ({detail})."
 
 
+def _contrast(a: Any, b: Any, rope: float, coverage: float, figures: Any, **draws: Any) -> Contrast:
+    named = dict(zip(_FIGURES, map(float, figures), strict=True))
+    return Contrast(str(a), str(b), rope, coverage, **named, **draws)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class _Scores:
     """What both kinds of comparison hold and do."""
@@ -81,7 +87,7 @@ class _Scores:
     method: str
     metric: str | None
     notes: list[str]
-    test_fraction: float | None
+    test_fraction: float  # NaN if it is unknown, which the method must then not need
     n_draws: int
     seed: int
 
@@ -100,7 +106,7 @@ class _Scores:
 
     def pairs(self, rope: float = 0.0, coverage: float = 0.9) -> Report:
         """`contrast` for every pair of models, a row each."""
-        names = ("a", "b", "difference", "lower", "upper", "p_better", "p_equivalent", "p_worse")
+        names = ("a", "b", *_FIGURES)
         contrasts = (self.contrast(a, b, rope, coverage) for a, b in combinations(self.models, 2))
         rows = [[getattr(contrast, name) for name in names] for contrast in contrasts]
         columns = dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
@@ -162,34 +168,47 @@ class Comparison(_Scores):
         }
         return Report(table, verdict, self.notes, _PROBABILITIES)
 
+    def _paired(self, pair: list[int]) -> Floats:
+        """Two models' transformed scores, on all the folds that both have."""
+        both = self.scores[:, pair]
+        return np.asarray(TRANSFORMS[self.transform][0](both[~np.isnan(both).any(axis=1)]))
+
+    def _difference_draws(self, pair: list[int]) -> Floats:
+        first, second = self.draws[:, pair[0]], self.draws[:, pair[1]]
+        if self.method == "corrected" and (self.transform or np.isnan(self.scores).any()):
+            # From these two alone, so that no other model has a bearing on their contrast.
+            rng, back = np.random.default_rng(self.seed), TRANSFORMS[self.transform][1]
+            draws = corrected_draws(rng, self._paired(pair), self.test_fraction, self.n_draws)
+            first, second = back(draws).T
+        return first - second
+
+    def _exact(self, pair: list[int]) -> tuple[int, float, float] | None:
+        """Degrees of freedom, centre and scale of the transformed difference's t posterior."""
+        both = self._paired(pair)
+        differences = both[:, 0] - both[:, 1]
+        if self.method != "corrected" or np.ptp(differences) <= 1e-14 * abs(both).max():
+            return None
+        variance = differences.var(ddof=1) * overlap_factor(len(differences), self.test_fraction)
+        return len(differences) - 1, differences.mean(), np.sqrt(variance)
+
     def contrast(self, a: str, b: str, rope: float = 0.0, coverage: float = 0.9) -> Contrast:
-        """Compare two models. ``rope`` is the largest difference that does not matter in practice."""
+        """Compare two models. ``rope`` is the largest difference that does not matter."""
         pair, levels = list(self._pair(a, b, rope)), central_levels(coverage)
-        forward, back, _ = TRANSFORMS[self.transform]
-        difference = float(np.subtract(*self._centres(pair)))
-        draws, exact = self.draws[:, pair[0]] - self.draws[:, pair[1]], None
-        if self.method == "corrected":  # from these two alone, on all the folds that both have
-            both = self.scores[:, pair]
-            both = forward(both[~np.isnan(both).any(axis=1)])
-            factor = overlap_factor(len(both), self.test_fraction or 0.0)
-            dof, scale = len(both) - 1, np.sqrt(np.var(both[:, 0] - both[:, 1], ddof=1) * factor)
-            if self.transform is not None or np.isnan(self.scores).any():
-                rng = np.random.default_rng(self.seed)
-                draws = np.subtract(
-                    *back(corrected_draws(rng, both, self.test_fraction or 0.0, self.n_draws)).T
-                )
-            if scale > 0 and (self.transform is None or rope == 0):
-                centre = np.mean(both[:, 0] - both[:, 1])
-                exact = stdtr(dof, (centre - rope) / scale), stdtr(dof, (-rope - centre) / scale)
-        if exact is not None and self.transform is None:
-            lower, upper = difference + scale * stdtrit(dof, levels)
+        draws, exact = self._difference_draws(pair), self._exact(pair)
+        if exact and not (self.transform and rope):  # a transform keeps a difference's sign
+            dof, centre, scale = exact
+            above, below = stdtr(dof, np.array([centre - rope, -centre - rope]) / scale)
         else:
-            lower, upper = np.quantile(draws, levels)
-        limit = rope + 1e-12 * abs(self.draws[0, pair[0]])  # rounding is no difference
-        above, below = exact or (np.mean(draws > limit), np.mean(draws < -limit))
+            limit = rope + 1e-12 * abs(self.draws[0, pair[0]])  # rounding is no difference
+            above, below = np.mean(draws > limit), np.mean(draws < -limit)
+        if exact and not self.transform:
+            interval = centre + scale * stdtrit(dof, levels)
+        else:
+            interval = np.quantile(draws, levels)
         better, worse = (above, below) if self.greater_is_better else (below, above)
-        figures = (difference, lower, upper, better, max(0.0, round(1 - better - worse, 15)), worse)
-        return Contrast(str(a), str(b), rope, coverage, *map(float, figures), draws)  # type: ignore[arg-type, call-arg]
+        chances = (better, max(0.0, round(1 - better - worse, 15)), worse)
+        figures = (np.subtract(*self._centres(pair)), *interval, *chances)
+        return _contrast(a, b, rope, coverage, figures, draws=draws)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -229,10 +248,10 @@ class DatasetComparison(_Scores):
         if not any(g.any() for g in gains):
             shares, gain = np.tile([0.0, 1.0, 0.0], (self.n_draws, 1)), np.zeros(self.n_draws)
         elif folded:
-            shares, gain = hierarchical(rng, gains, self.test_fraction or 0.0, rope, self.n_draws)
+            shares, gain = hierarchical(rng, gains, self.test_fraction, rope, self.n_draws)
         else:
             shares, gain = signed_rank(rng, np.array([g.mean() for g in gains]), rope, self.n_draws)
         draws = self._sign * gain
         chances = np.bincount(shares.argmax(axis=1), minlength=3) / len(shares)
         figures = (np.median(draws), *np.quantile(draws, levels), *chances)
-        return Contrast(str(a), str(b), rope, coverage, *map(float, figures), draws, shares)  # type: ignore[arg-type, call-arg]
+        return _contrast(a, b, rope, coverage, figures, draws=draws, shares=shares)

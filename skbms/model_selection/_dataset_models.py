@@ -40,7 +40,7 @@ def _log_dof_prior(excess: Floats) -> Floats:
 def hierarchical(
     rng: Generator, gains: Sequence[Floats], test_fraction: float, rope: float, count: int
 ) -> tuple[Floats, Floats]:
-    """The hierarchical correlated t-test: draws of a new data set's shares, and of the typical gain.
+    """The hierarchical test: draws of a new data set's shares, and of the typical gain.
 
     ``gains`` has each data set's gains by fold. Their means follow a Student t, whose location
     and scale, like each data set's noise, have flat priors.

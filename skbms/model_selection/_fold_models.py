@@ -50,7 +50,7 @@ class RandomIntercept:
         self, rng: Generator, values: Floats, repeat: Ints | None, priors: str, unequal: bool
     ) -> None:
         self.rng, self.blog, self.unequal = rng, priors == "blog", unequal
-        self.origin, spread = values.mean(), values.std(ddof=1) or 1e-12
+        self.origin, spread = float(values.mean()), float(values.std(ddof=1)) or 1e-12
         self.scores = values - self.origin
         n = len(values)
         self.member = np.ones((n, 1)) if repeat is None else np.eye(repeat.max() + 1)[repeat]

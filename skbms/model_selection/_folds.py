@@ -18,7 +18,7 @@ from .._parallel import Task, run_tasks, warn_once
 def named_scorers(scoring: Any) -> dict[str, Any]:
     """A dict by the name in the results. Unlike scikit-learn's, a list may hold functions."""
     if isinstance(scoring, list | tuple | set):
-        return {getattr(metric, "__name__", metric): metric for metric in scoring}
+        return {str(getattr(metric, "__name__", metric)): metric for metric in scoring}
     return scoring if isinstance(scoring, dict) else {"score": scoring}
 
 

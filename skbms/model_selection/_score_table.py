@@ -104,7 +104,7 @@ def _columns(scores: Any) -> Columns:
         short, long = min(lengths, key=lengths.__getitem__), max(lengths, key=lengths.__getitem__)
         raise ValueError(
             f"Model {short!r} has {lengths[short]} scores and {long!r} has {lengths[long]}, so "
-            f"fold {lengths[short] + 1} is unmatched. Use the same folds, with NaN where one failed."
+            f"fold {lengths[short] + 1} is unmatched. Use the same folds, with NaN for a failure."
         )
     # A spreadsheet's empty row is no fold, but in a dict it is one on which every model failed.
     rows, table = enumerate(zip(*columns.values(), strict=True)), not isinstance(scores, Mapping)
@@ -228,7 +228,7 @@ def _check_labels(labels: Columns) -> None:
         for row, cell in enumerate(cells):
             if _plain(cell) in _SUMMARIES or _is_blank(cell):
                 raise ValueError(
-                    f"Row {row + 1} has {cell!r} in the label column {name!r}, so it is not a fold. "
+                    f"Row {row + 1} has {cell!r} in the label column {name!r}. "
                     "Remove summary rows and notes, and label every fold."
                 )
 
@@ -251,14 +251,14 @@ def read_table(scores: Any, metric: str | None, models: Sequence[str] | None) ->
     if len(names) < 2:
         raise ValueError(
             f"A comparison needs at least two models, but the score columns are {names} and the "
-            f"label columns {list(labels)}. If this came from a file, check its separator and header."
+            f"label columns {list(labels)}. For a file, check the separator and header."
         )
     folds = _fold_names(labels, len(columns[names[0]]))
     for name in names:
-        for fold, cell in zip(folds, columns[name], strict=True):
+        for where, cell in zip(folds, columns[name], strict=True):
             if _number(cell) is None:
                 raise ValueError(
-                    f"Model {name!r} has the text {cell!r} on {fold}. Scores must be numbers, or "
+                    f"Model {name!r} has the text {cell!r} on {where}. Scores must be numbers, or "
                     "empty if missing; for decimal commas use read_csv(decimal=',')."
                 )
     values = np.array([[_number(cell) for cell in columns[name]] for name in names], dtype=float).T

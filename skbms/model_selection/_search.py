@@ -40,7 +40,7 @@ class BayesFactorSearchCV(ForecastMixin, MetaEstimatorMixin, RegressorMixin, Sto
     """Rank models by their evidence, and choose the smallest that is adequate.
 
     Every candidate gets a cheap fit, and those that could change the choice get longer ones:
-    up to the estimator's ``n_steps``, or four times its default if that is None. If the
+    up to the estimator's ``n_steps``, or three times its default if that is None. If the
     winner has redundant units and the grid lacks the smaller size, that size is tried too.
 
     Parameters

@@ -12,6 +12,7 @@ from sklearn import model_selection as sk
 from ._candidate import describe
 from ._score_table import ScoreTable, read_table
 
+_SHUFFLES = (sk.ShuffleSplit, sk.StratifiedShuffleSplit)
 _PARTITIONS = (
     sk.KFold,
     sk.StratifiedKFold,
@@ -56,9 +57,8 @@ def search_design(search: Any) -> dict[str, Any]:
         design["n_splits"] = search.n_splits_ // cv.n_repeats
     elif hasattr(search, "test_fraction_"):
         design["test_fraction"] = search.test_fraction_
-    elif isinstance(cv, sk.ShuffleSplit | sk.StratifiedShuffleSplit):
-        if isinstance(cv.test_size, float) and cv.train_size is None:
-            design["test_fraction"] = cv.test_size
+    elif isinstance(cv, _SHUFFLES) and isinstance(cv.test_size, float) and cv.train_size is None:
+        design["test_fraction"] = cv.test_size
     return design
 
 

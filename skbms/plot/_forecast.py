@@ -55,7 +55,7 @@ class ForecastDisplay(Display):
     def _draw(self, *axes: Any) -> None:
         (ax,), steps = axes, np.diff(self.x)
         # Break the lines at gaps in the record, so that they do not pass for forecasts.
-        gaps = 1 + np.flatnonzero(steps > 3 * np.sort(steps)[len(steps) // 2]) if len(steps) else []
+        gaps = 1 + np.flatnonzero(steps > 3 * np.sort(steps)[len(steps) // 2 :][:1])
         x = np.insert(self.x, gaps, self.x[gaps])
         values = np.insert(np.column_stack([self.prediction, self.interval]), gaps, np.nan, axis=0)
         label = f"{100 * self.coverage:g}% interval"
