@@ -21,6 +21,12 @@ PUBLISHED = {
     "power-plant": (3.19, -2.60),
 }
 OURS = {"skbms, recipe": RECIPE, "skbms, default": {}}
+#: The costliest cases run on fewer.
+FEWER_SPLITS = {
+    ("kin8nm", "skbms, default"): 5,
+    ("power-plant", "skbms, default"): 5,
+    ("power-plant", "skbms, recipe"): 5,
+}
 PEERS = {
     "sklearn-contrib-bde": forecasters.bde,
     "GaussianProcessRegressor": forecasters.gaussian_process,
@@ -83,9 +89,16 @@ def peers(quick):
 def uci(quick):
     for name in UCI[: 1 if quick else None]:
         for method in OURS:
-            yield _row(name, 1 if quick else 20, method)
+            count = 1 if quick else FEWER_SPLITS.get((name, method), 20)
+            yield _row(name, count, method) | {"splits": str(count)}
         rmse, density = PUBLISHED[name]
-        yield {"data": name, "method": "best published", "RMSE": rmse, "log density": density}
+        yield {
+            "data": name,
+            "method": "best published",
+            "RMSE": rmse,
+            "log density": density,
+            "splits": "20",
+        }
 
 
 def fresh_data(quick):

@@ -9,7 +9,7 @@ from .harness import CORES, TWO_DEVICES, fastest, isolated, resumable, table, ti
 from .rivers import murray_search
 
 TRUTH = 157.86  # teacher, 4 units: importance sampling at the mode, times its symmetric copies
-NAUTILUS_SECONDS = 200
+NAUTILUS_SECONDS = 120
 
 
 @resumable

@@ -59,8 +59,8 @@ class GAMLPRegressor(RegressorMixin, Stored):
         Refine the best elite and one child by L-BFGS in each generation. False is the pure
         genetic algorithm of Kingston, Maier and Lambert (2008).
     early_stopping : bool or "auto", default="auto"
-        Hold out rows, and return the weights with the lowest loss on them. "auto" does so for
-        a network with fewer than ten rows for each weight, which would otherwise overfit.
+        Hold out rows, and return the weights with the lowest loss on them. "auto" does so where
+        a network would otherwise overfit: with under ten rows for each weight, or a time index.
     validation_fraction : float, default=0.2
     n_iter_no_change : int, default=None
         Stop after this many generations without improvement. None is 10 with local search
@@ -154,7 +154,8 @@ class GAMLPRegressor(RegressorMixin, Stored):
         usable = _MIN_VALIDATION_ROWS <= count <= n - 2
         wanted = self.early_stopping
         if wanted == "auto":
-            wanted = usable and bool(network.hidden) and n < _ROWS_PER_WEIGHT * network.n_weights
+            scarce = table.timed or n < _ROWS_PER_WEIGHT * network.n_weights
+            wanted = usable and scarce and bool(network.hidden)
         if wanted and not usable:
             raise ValueError(
                 f"validation_fraction={self.validation_fraction} of {n} rows leaves {count} to "

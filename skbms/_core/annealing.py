@@ -149,14 +149,9 @@ class _Run:
         """Posterior draws, after a burn-in. Tuning stops when the draws begin."""
         # Past a point, more steps serve the evidence and not the draws.
         work = min(self.n_steps, 4000) * GRADIENTS_PER_STEP / 2
-        for _ in range(5 + int(work / self.gradients_per_move() / SWEEP / 5)):
+        n_sweeps = work / self.gradients_per_move() / SWEEP
+        for _ in range(5 + int(n_sweeps / 5)):
             self.advance(particle, np.zeros(SWEEP), _ADAPT)
-        # Many draws share the same work as shorter trajectories, as far as they can.
-        tuning = self.work.tuning
-        while (n_sweeps := work / self.gradients_per_move() / SWEEP) < n_draws / 2:
-            if tuning[LONGEST] <= 3 * SHORTEST:
-                break
-            tuning[LONGEST] *= 0.9
         thin = max(1, round(n_sweeps / n_draws))
         draws = np.empty((n_draws, sum(len(field) for field in particle) + 1))
         per_call = max(1, self.sweeps_per_call() // thin)

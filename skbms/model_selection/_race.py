@@ -64,7 +64,8 @@ class Race:
     def _run_tasks(self, tasks: Sequence[Any], label: str) -> list[Any]:
         search = self.search
         progress = label if search.verbose else None
-        return run_tasks(tasks, search.n_jobs, memory=search.memory, progress=progress)
+        n_jobs = search.n_jobs or getattr(final_step(search.estimator)[0], "n_jobs", None)
+        return run_tasks(tasks, n_jobs, memory=search.memory, progress=progress)
 
     def add(self, grid: Sequence[dict[str, Any]]) -> None:
         """Enter new candidates and give each a cheap fit."""

@@ -11,6 +11,7 @@ from sklearn.base import MetaEstimatorMixin, RegressorMixin, clone
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import ParameterGrid
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, check_memory
@@ -70,7 +71,7 @@ class BayesFactorSearchCV(ForecastMixin, MetaEstimatorMixin, RegressorMixin, Sto
     memory : str or joblib.Memory, default=None
         Keep finished chains here, so that an interrupted search resumes.
     n_jobs : int, default=None
-        Chains to run at once. It never changes the result.
+        Chains to run at once; None takes the estimator's. It never changes the result.
     verbose : int, default=0
         Show progress bars.
 
@@ -164,7 +165,8 @@ class BayesFactorSearchCV(ForecastMixin, MetaEstimatorMixin, RegressorMixin, Sto
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
         """Run the search. ``groups`` goes to the ``cv`` splitter."""
         self._check_parameters()
-        check_table_size(X)
+        if not isinstance(self.estimator, Pipeline):  # whose steps may make the table smaller
+            check_table_size(X)
         grid = None if self.param_grid is None else list(ParameterGrid(self.param_grid))
         if grid == []:
             raise ValueError("param_grid is empty. Pass None to grow the size.")
