@@ -69,7 +69,7 @@ class BayesianMLPRegressor(ForecastMixin, RegressorMixin, Stored):
     n_chains : int, default=4
         Independent runs. The error of the evidence comes from their spread.
     n_steps : int, default=None
-        Work for each chain. A hybrid step is about 20 gradients; None takes 1,000 to 8,000
+        Work for each chain. A hybrid step is about 20 gradients; None takes 1,000 to 15,000
         by the size of the problem. An "am" step is one proposal; None takes 100,000.
     n_draws : int, default=125
         Posterior draws kept from each chain.

@@ -69,11 +69,6 @@ class Plan:
         self.log_jacobian = float(self.target.log_slope(table.y).sum())
         self.seeds = draw_seeds(estimator.random_state, estimator.n_chains)
         self.hybrid = estimator.sampler == "hybrid"
-        self.n_steps: int = estimator.n_steps or (
-            annealing.default_steps(self.model, self.n_rows)
-            if self.hybrid
-            else metropolis.DEFAULT_STEPS
-        )
         if estimator.effective_n_samples not in (None, "auto"):
             if estimator.effective_n_samples > self.n_rows:
                 raise ValueError(
@@ -93,6 +88,15 @@ class Plan:
                 f"sampler='am' is limited to {metropolis.MAX_WEIGHTS:,} weights, and this network "
                 f"has {network.n_weights:,}. Use sampler='hybrid'."
             )
+
+    @property
+    def n_steps(self) -> int:
+        """The user's budget, or else the default for the rows as they now count."""
+        if self.estimator.n_steps is not None:
+            return int(self.estimator.n_steps)
+        if self.hybrid:
+            return annealing.default_steps(self.model, self.n_rows)
+        return metropolis.DEFAULT_STEPS
 
     def pilot(self) -> Task | None:
         """The task that estimates tau, if that is wanted."""

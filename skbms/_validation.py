@@ -119,12 +119,14 @@ def name_rows(data: Any, mask: NDArray[np.bool_]) -> str:
     return f"{len(rows)} row{'s' * (len(rows) > 1)} ({shown}{', ...' * (len(rows) > 5)})"
 
 
-def _is_numeric(column: Any) -> bool:
-    try:
-        check_array(column, ensure_2d=False, dtype=np.float64, ensure_all_finite=False)
-    except (TypeError, ValueError):
-        return False
-    return np.asarray(column).dtype.kind not in "mM"
+def _first_non_number(column: Any) -> str | None:
+    for cell in np.asarray(column, dtype=object):
+        try:
+            float(cell)
+        except (TypeError, ValueError):
+            if str(cell) not in ("<NA>", "None"):
+                return str(cell)
+    return None
 
 
 def check_inputs(estimator: Any, X: Any, *, fitting: bool) -> Floats:
@@ -136,12 +138,14 @@ def check_inputs(estimator: Any, X: Any, *, fitting: bool) -> Floats:
         values = validate_data(estimator, X, reset=fitting, ensure_all_finite=False, **options)
     except (TypeError, ValueError) as error:
         names = list(getattr(X, "columns", ()))
-        text = [name for name in names if names.count(name) == 1 and not _is_numeric(X[name])]
-        if not text or not len(X):
+        found = {name: _first_non_number(X[name]) for name in names if names.count(name) == 1}
+        text = {name: cell for name, cell in found.items() if cell is not None}
+        if not text:
             raise
         raise ValueError(
-            f"These columns of X are not numeric: {text}. Drop or encode text (OneHotEncoder in "
-            "a Pipeline), and move dates to the index."
+            f"These columns of X are not numeric: {list(text)}, with cells such as "
+            f"{list(text.values())}. Mend stray cells, encode categories (OneHotEncoder in a "
+            "Pipeline), and move dates to the index."
         ) from error
     if fitting:
         check_table_size(values)

@@ -102,7 +102,7 @@ def lag_by_date(
     check_count(lead, "lead")
     if not hasattr(getattr(daily, "index", None), "normalize"):
         raise TypeError("daily must be a DataFrame indexed by date: see pandas.to_datetime.")
-    if absent := [name for name in (target, *lags) if name not in daily.columns]:
+    if absent := [name for name in dict.fromkeys([target, *lags]) if name not in daily.columns]:
         raise ValueError(f"There is no column {absent}. The columns are {list(daily.columns)}.")
     daily = daily[list(dict.fromkeys([target, *lags]))].dropna(how="all")
     days = daily.index.tz_localize(None).normalize()

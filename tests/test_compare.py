@@ -94,6 +94,13 @@ def test_benavolis_hierarchical_test():
     np.testing.assert_allclose(chances(result, 1), [[0, 0.002, 0.998]], atol=0.05)
 
 
+def test_baycomps_hierarchical_test_on_one_run():
+    scores = read("benavoli2017_accuracy").query("run == 1")
+    options = {"method": "hierarchical", "models": ["nbc", "j48"]}
+    result = compare_scores(scores, greater_is_better=True, **options)
+    np.testing.assert_allclose(chances(result, 1), [[0.0795, 0.0365, 0.884]], atol=0.02)
+
+
 @pytest.mark.parametrize("method", ["signed_rank", "hierarchical"])
 @pytest.mark.parametrize(("gain", "outcome"), [(0.05, 2), (0.0, 1), (-0.05, 0)])
 def test_across_synthetic_data_sets(method, gain, outcome):

@@ -142,7 +142,8 @@ def test_levels_outside_the_unit_interval_are_refused(small, level):
 def test_posterior_goes_into_arviz(small):
     import arviz
 
-    posterior = quick(noise="student", n_steps=1500, n_draws=200).fit(*small).posterior_
+    model = quick(noise="student", target_transform="log", n_steps=1500, n_draws=200)
+    posterior = model.fit(*small).posterior_
     assert posterior["hidden_weights"].shape == (4, 200, 2, 3)
     rhat = arviz.rhat(posterior)
     assert all(rhat[name].max() < 1.1 for name in ("sigma", "dof", "input_strength", "output_norm"))

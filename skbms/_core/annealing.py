@@ -25,7 +25,7 @@ GRADIENTS_PER_STEP = 20
 #: The integral is cut where its integrand is this many nats below the peak.
 _FADED = 8.0
 #: Longer runs are shared among up to `_MAX_PARTICLES` particles, so that good modes spread.
-_STEPS_PER_PARTICLE, _MAX_PARTICLES = 6000, 16
+_STEPS_PER_PARTICLE, _MAX_PARTICLES = 8000, 16
 #: The most work between two chances to interrupt: about a tenth of a second.
 _CALL_COST = 4e9
 _ADAPT = 0.03
@@ -39,9 +39,13 @@ def gradient_cost(model: Model, n_rows: int) -> float:
 
 
 def default_steps(model: Model, n_rows: int) -> int:
-    """About the same work for any problem, but less for tiny ones and more for huge ones."""
-    affordable = np.clip(1.6e9 / gradient_cost(model, n_rows), 1500, 8000)
-    useful = max(1000, 400 * min(model.network.n_weights, n_rows))
+    """About the same work for any problem, but less for tiny ones and more for huge ones.
+
+    Where gradients are cheap a precise evidence is within reach, so those get a little more.
+    """
+    cost = gradient_cost(model, n_rows)
+    affordable = np.clip(1.6e9 / cost * max(1, 3e5 / cost), 1500, 15_000)
+    useful = max(1000, min(400 * model.network.n_weights, 30 * model.power * n_rows))
     return int(min(affordable, useful))
 
 

@@ -259,7 +259,8 @@ def read_table(scores: Any, metric: str | None, models: Sequence[str] | None) ->
             if _number(cell) is None:
                 raise ValueError(
                     f"Model {name!r} has the text {cell!r} on {where}. Scores must be numbers, or "
-                    "empty if missing; for decimal commas use read_csv(decimal=',')."
+                    "empty if missing. For a file, check for decimal commas and for rows above or "
+                    "below the header; `models` picks the score columns."
                 )
     values = np.array([[_number(cell) for cell in columns[name]] for name in names], dtype=float).T
 
