@@ -21,12 +21,8 @@ PUBLISHED = {
     "power-plant": (3.19, -2.60),
 }
 OURS = {"skbms, recipe": RECIPE, "skbms, default": {}}
-#: The costliest cases run on fewer.
-FEWER_SPLITS = {
-    ("kin8nm", "skbms, default"): 5,
-    ("power-plant", "skbms, default"): 5,
-    ("power-plant", "skbms, recipe"): 5,
-}
+#: The two large tables take minutes for a few splits, and vary little between them.
+SPLITS = dict.fromkeys(UCI, 20) | {"kin8nm": 5, "power-plant": 5}
 PEERS = {
     "sklearn-contrib-bde": forecasters.bde,
     "GaussianProcessRegressor": forecasters.gaussian_process,
@@ -89,7 +85,7 @@ def peers(quick):
 def uci(quick):
     for name in UCI[: 1 if quick else None]:
         for method in OURS:
-            count = 1 if quick else FEWER_SPLITS.get((name, method), 20)
+            count = 1 if quick else SPLITS[name]
             yield _row(name, count, method) | {"splits": str(count)}
         rmse, density = PUBLISHED[name]
         yield {
