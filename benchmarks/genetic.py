@@ -58,7 +58,12 @@ def _training(name):
         return _rmse(model.predict(X), y), seconds
 
     def restarts():
-        fits = (MLPRegressor((UNITS,), "tanh", solver="lbfgs", random_state=k) for k in range(10))
+        fits = (
+            MLPRegressor(
+                hidden_layer_sizes=(UNITS,), activation="tanh", solver="lbfgs", random_state=k
+            )
+            for k in range(10)
+        )
         return min(_rmse(model.fit(X, y).predict(X), y) for model in fits)
 
     pure = {"local_search": False, "population_size": POPULATION, "n_generations": count}

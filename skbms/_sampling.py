@@ -21,7 +21,14 @@ from ._core.priors import WeightPrior
 from ._core.scaling import Domain, InputScaling, TargetScaling
 from ._core.state import Model
 from ._parallel import Task
-from ._validation import check_bytes, check_network_size, draw_seeds, layer_sizes, name_rows
+from ._validation import (
+    check_bytes,
+    check_network_size,
+    draw_seeds,
+    fixed_seed,
+    layer_sizes,
+    name_rows,
+)
 
 #: Training rows kept, to compare chains and to match hidden units across draws.
 _PROBE_ROWS = 256
@@ -67,7 +74,7 @@ class Plan:
         with one_blas_thread():
             self.domain = Domain.fit(table.X, self.data[0])
         self.log_jacobian = float(self.target.log_slope(table.y).sum())
-        self.seeds = draw_seeds(estimator.random_state, estimator.n_chains)
+        self.seed = fixed_seed(estimator.random_state)
         self.hybrid = estimator.sampler == "hybrid"
         if estimator.effective_n_samples not in (None, "auto"):
             if estimator.effective_n_samples > self.n_rows:
@@ -108,10 +115,13 @@ class Plan:
         """Count ``tau`` rows as one."""
         self.model = replace(self.model, power=1 / tau)
 
-    def tasks(self, n_steps: int) -> list[Task]:
+    def tasks(self, n_steps: int, batch: int = 0) -> list[Task]:
+        """One for each chain. Each ``batch`` of chains has its own seeds."""
+        count = self.estimator.n_chains
+        seeds = draw_seeds(self.seed, (batch + 1) * count)[-count:]
         run = annealing.run_hybrid if self.hybrid else metropolis.run_adaptive_metropolis
         settings = (self.model, n_steps, self.estimator.n_draws)
-        return [Task(run, self.data, (*settings, seed)) for seed in self.seeds]
+        return [Task(run, self.data, (*settings, seed)) for seed in seeds]
 
     def finish(self, chains: Sequence[Chain], n_steps: int) -> None:
         """Give the estimator its fitted attributes."""

@@ -71,12 +71,20 @@ def layer_sizes(value: Any) -> tuple[int, ...]:
     return tuple(int(size) for size in sizes)
 
 
-def draw_seeds(random_state: Any, count: int) -> list[int]:
-    """Independent seeds. None takes fresh entropy and leaves NumPy's global state alone."""
+def fixed_seed(random_state: Any) -> int:
+    """None takes fresh entropy, and leaves NumPy's global state alone."""
+    if random_state is None:
+        random_state = np.random.default_rng()
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
-        random_state = int.from_bytes(random_state.bytes(8))
-    check_count(random_state, "random_state", 0, optional=True)
-    return np.random.SeedSequence(random_state).generate_state(count, np.uint64).tolist()
+        return int.from_bytes(random_state.bytes(8))
+    check_count(random_state, "random_state", 0)
+    return int(random_state)
+
+
+def draw_seeds(random_state: Any, count: int) -> list[int]:
+    """Independent seeds. Asking for more leaves the first ones the same."""
+    sequence = np.random.SeedSequence(fixed_seed(random_state))
+    return sequence.generate_state(count, np.uint64).tolist()
 
 
 def check_bytes(n_bytes: float, what: str, remedy: str) -> None:

@@ -12,7 +12,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.harness import table
 from skbms import BayesFactorSearchCV, BayesianMLPRegressor, GAMLPRegressor, prior_sensitivity
+from skbms._parallel import run_tasks
 from skbms.datasets import make_teacher
+from skbms.model_selection._candidate import Candidate
 from skbms.model_selection._ranking import Ranking, strength
 
 from .conftest import quick
@@ -63,6 +65,20 @@ def test_the_default_search_is_silent_and_right():
     assert results["n_steps"][2] > results["n_steps"][1]  # the loser had only a cheap fit
     assert str(fitted.summary()).splitlines()[-1].startswith("Choose 2 units")
     assert len(pd.DataFrame(fitted.summary())) == 5
+
+
+def test_close_rivals_get_more_chains():
+    model = BayesianMLPRegressor(n_chains=3, random_state=0)
+    candidate = Candidate(model, {SIZE: 0}, 0)
+    candidate.prepare((X, y))
+    for round_ in range(4):
+        candidate.finish(run_tasks(candidate.tasks(round_), 1), round_)
+    evidences = candidate.model.chain_log_evidence_
+    assert len(set(evidences)) == 9
+    np.testing.assert_array_equal(
+        evidences[:3], model.set_params(**{SIZE: 0}).fit(X, y).chain_log_evidence_
+    )
+    assert not candidate.tasks(3)
 
 
 def test_growth_goes_on_while_it_pays():

@@ -61,7 +61,8 @@ class Candidate:
         if isinstance(model, BayesianMLPRegressor | GAMLPRegressor) and model.random_state is None:
             model.set_params(random_state=seed)
         self.error: Exception | None = None
-        self.round = -1  # the last one that it ran in
+        self.n_steps = 0  # of its latest fit; an estimator without chains counts 1
+        self._chains: list[Any] = []
 
     @property
     def model(self) -> Any:
@@ -74,29 +75,41 @@ class Candidate:
             inputs = _fit_transformers(self.estimator, X, y)
             self.plan = Plan(self.model, inputs, y, time_index(X, y))
 
-    @property
-    def budgets(self) -> list[int]:
-        """Steps in each round of the race. A user's own ``n_steps`` is never exceeded."""
-        if not self.bayesian or not self.plan.hybrid:
-            return [self.plan.n_steps if self.bayesian else 0] * 2
-        full = self.plan.n_steps
-        cheap = full // 5 if full // 5 >= MIN_STEPS else full
-        return [cheap, full] if self.model.n_steps else [cheap, full, 3 * full]
+    def _work(self, round_: int) -> tuple[int, int] | None:
+        """The steps for each chain and which batch of chains, or None if there is no gain.
 
-    def can_improve(self, round_: int) -> bool:
-        """Whether that round would spend more on it than has been."""
-        budgets = self.budgets
-        return round_ < len(budgets) and (self.round < 0 or budgets[round_] > budgets[self.round])
+        Round 0 is cheap and round 1 is the estimator's own fit. Later rounds exceed that only
+        where the user left ``n_steps`` open: with more chains if they have converged, since
+        that narrows the error fastest, and otherwise with longer ones.
+        """
+        if not self.bayesian:
+            return None if self.n_steps else (1, 0)
+        full, hybrid = self.plan.n_steps, self.plan.hybrid
+        if round_ < 2:
+            steps = full // 5 if round_ == 0 and hybrid and full // 5 >= MIN_STEPS else full
+            return (steps, 0) if steps > self.n_steps else None
+        if self.model.n_steps or not hybrid or self.n_steps != full:
+            return None
+        batches = len(self._chains) // self.model.n_chains
+        if self.model.evidence_converged_:
+            return (full, batches) if batches < round_ and self.model.log_evidence_se_ else None
+        return 3 * full, 0
 
     def tasks(self, round_: int) -> list[Task]:
-        if self.bayesian:
-            return self.plan.tasks(self.budgets[round_])
-        return [Task(_fit, self.data, (self.estimator,))]
+        """Empty if that round has nothing to add."""
+        work = self._work(round_)
+        if work is None:
+            return []
+        return (
+            self.plan.tasks(*work) if self.bayesian else [Task(_fit, self.data, (self.estimator,))]
+        )
 
     def finish(self, results: Sequence[Any], round_: int) -> None:
-        results, self.round = raise_first(list(results)), round_
+        results = raise_first(list(results))
+        self.n_steps, batch = self._work(round_) or (0, 0)
         if self.bayesian:
-            self.plan.finish(results, self.budgets[round_])
+            self._chains = self._chains + results if batch else results
+            self.plan.finish(self._chains, self.n_steps)
         else:
             (self.estimator,) = results
             unwrap(self.estimator, needs="bic_")

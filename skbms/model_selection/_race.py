@@ -100,11 +100,12 @@ class Race:
 
     def run(self, candidates: Sequence[Candidate], round_: int) -> bool:
         """Fit those that this round would improve. Returns whether there were any."""
-        chosen = [c for c in candidates if c.error is None and c.can_improve(round_)]
+        # The later are usually the larger, and should not be left to the end.
+        work = {c: c.tasks(round_) for c in reversed(candidates) if c.error is None}
+        chosen = [c for c, tasks in work.items() if tasks]
         if not chosen:
             return False
-        chosen.reverse()  # the later are usually the larger, and should not be left to the end
-        each = [c.tasks(round_) for c in chosen]
+        each = [work[c] for c in chosen]
         names = "; ".join(c.name for c in reversed(chosen))
         label = f"Round {round_ + 1} ({names if len(names) < 50 else f'{len(chosen)} candidates'})"
         results = iter(self._run_tasks([task for tasks in each for task in tasks], label))
@@ -128,7 +129,7 @@ class Race:
         """Refit the contenders that have had least; failing that, give the winner a full fit."""
         contenders = [self.candidates[k] for k in self.ranking.contenders()]
         winner = self.candidates[self.ranking.winner]
-        return self.run([*dict.fromkeys([*contenders, winner])], 1) or self.run(contenders, 2)
+        return self.run([*contenders, winner], 1) or any(self.run(contenders, k) for k in (2, 3))
 
     def _shrink(self) -> bool:
         """Enter the winner without its redundant units, if the grid lacks that size."""

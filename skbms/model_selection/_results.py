@@ -46,7 +46,7 @@ def evidence_columns(race: Race, error_score: Any) -> dict[str, Any]:
         "aic": each(lambda c: c.model.aic_),
         "bic": each(lambda c: c.model.bic_),
         "rmse_in_sample": each(lambda c: -neg_rmse(c.estimator, *race.data)),
-        "n_steps": np.array([0 if c.error else c.budgets[c.round] for c in candidates]),
+        "n_steps": np.array([c.n_steps for c in candidates]),
     }
 
 

@@ -22,7 +22,7 @@ from .._core.combined import AveragedForecast, SwitchedForecast
 from .._core.predictive import Forecast
 from .._forecasting import ForecastMixin
 from .._report import Report
-from .._validation import check_count, check_flag, check_number, check_table_size, draw_seeds
+from .._validation import check_count, check_flag, check_number, check_table_size, fixed_seed
 from ..diagnostics import check_redundancy
 from ..metrics import neg_rmse
 from . import _results
@@ -33,16 +33,13 @@ from ._race import Race
 _NEGLIGIBLE = 1e-3
 
 
-def _fresh_seed() -> int:
-    return draw_seeds(None, 1)[0]
-
-
 class BayesFactorSearchCV(ForecastMixin, MetaEstimatorMixin, RegressorMixin, Stored):
     """Rank models by their evidence, and choose the smallest that is adequate.
 
-    Every candidate gets a cheap fit, and those that could change the choice get longer ones:
-    up to the estimator's ``n_steps``, or three times its default if that is None. If the
-    winner has redundant units and the grid lacks the smaller size, that size is tried too.
+    Every candidate gets a cheap fit, and those that could change the choice get a full one. If
+    the estimator's ``n_steps`` is None, close rivals then get up to three times the chains or
+    the steps. If the winner has redundant units and the grid lacks the smaller size, that size
+    is tried too.
 
     Parameters
     ----------
@@ -174,7 +171,7 @@ class BayesFactorSearchCV(ForecastMixin, MetaEstimatorMixin, RegressorMixin, Sto
         self._chosen_by = self._refit_column(list(scorers))
         folds = Folds.draw(self.cv, [self.estimator], X, y, groups) if scorers else None
         # An unseeded estimator gets one seed for each cache, or a rerun could reuse nothing.
-        race = Race(self, X, y, check_memory(self.memory).cache(_fresh_seed)())
+        race = Race(self, X, y, check_memory(self.memory).cache(fixed_seed)(None))
         race.settle(grid)
         self._fallback = race.best_linear().estimator if self.linear_fallback else None
         self.cv_results_ = _results.evidence_columns(race, self.error_score)
