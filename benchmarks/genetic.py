@@ -54,8 +54,11 @@ def _training(name):
     (X, y), count = _standardised(name), 300
 
     def ours(**parameters):
-        model, seconds = timed(GAMLPRegressor(UNITS, random_state=0, **parameters).fit, X, y)
-        return _rmse(model.predict(X), y), seconds
+        model = GAMLPRegressor(UNITS, random_state=0, **parameters)
+        return _rmse(model.fit(X, y).predict(X), y)
+
+    def best_of_three(function, *args, **kwargs):
+        return min((timed(function, *args, **kwargs) for _ in range(3)), key=lambda run: run[1])
 
     def restarts():
         fits = (
@@ -68,10 +71,10 @@ def _training(name):
 
     pure = {"local_search": False, "population_size": POPULATION, "n_generations": count}
     return [
-        ("textbook DEAP", count, *timed(_textbook, X, y, count)),
-        ("skbms, `local_search=False`", count, *ours(**pure)),
-        ("best of ten L-BFGS `MLPRegressor`", np.nan, *timed(restarts)),
-        ("skbms, default", np.nan, *ours()),
+        ("textbook DEAP", count, *best_of_three(_textbook, X, y, count)),
+        ("skbms, `local_search=False`", count, *best_of_three(ours, **pure)),
+        ("best of ten L-BFGS `MLPRegressor`", np.nan, *best_of_three(restarts)),
+        ("skbms, default", np.nan, *best_of_three(ours)),
     ]
 
 

@@ -45,7 +45,7 @@ class GAMLPRegressor(RegressorMixin, Stored):
         Units in each hidden layer. 0 is the linear model.
     population_size : int, default=50
     n_generations : int, default=None
-        The most generations. None is 30 with local search and 3,000 without.
+        The most generations. None is 24 with local search and 3,000 without.
     n_elites : int, default=2
         The best individuals, which pass unchanged to the next generation.
     tournament_size : int, default=3
@@ -142,7 +142,7 @@ class GAMLPRegressor(RegressorMixin, Stored):
         check_flag(self.shuffle, "shuffle")
         if not isinstance(self.early_stopping, bool | np.bool_):
             check_choice(self.early_stopping, "early_stopping, unless True or False,", ("auto",))
-        generations, patience = (30, 10) if self.local_search else (3000, 300)
+        generations, patience = (24, 10) if self.local_search else (3000, 300)
         given = {name: getattr(self, name) for name in Settings.__dataclass_fields__}
         given["n_generations"] = self.n_generations or generations
         given["n_iter_no_change"] = self.n_iter_no_change or patience

@@ -21,7 +21,7 @@ _BLEND = 0.5  # how far beyond its parents a child may fall, as a share of their
 @dataclass(frozen=True)
 class Settings:
     population_size: int = 50
-    n_generations: int = 30
+    n_generations: int = 24
     n_elites: int = 2
     tournament_size: int = 3
     crossover_rate: float = 0.8

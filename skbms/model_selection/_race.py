@@ -114,21 +114,25 @@ class Race:
                 candidate.finish(list(islice(results, len(tasks))), round_)
         return True
 
+    def _contenders(self) -> list[Candidate]:
+        return [self.candidates[k] for k in self.ranking.contenders()]
+
     def _grow(self) -> bool:
-        """Add the size above the choice, if that is untried. Returns whether it added any."""
+        """Add the size above the choice, if that is untried. Returns whether there was one."""
         sizes = [c.params[self.size_key] for c in self.candidates]
         if not sizes:
             wanted = SIZES[:_FIRST]
         else:
             wanted = tuple(size for size in SIZES if size > sizes[self.ranking.winner])[:1]
-        if new := [{self.size_key: size} for size in wanted if size not in sizes]:
+        new = [{self.size_key: size} for size in wanted if size not in sizes]
+        # First make sure that the last step up did pay, if its cheap fit left that in doubt.
+        if new and not (sizes and self.run(self._contenders(), 1)):
             self.add(new)
         return bool(new)
 
     def _spend(self) -> bool:
         """Refit the contenders that have had least; failing that, give the winner a full fit."""
-        contenders = [self.candidates[k] for k in self.ranking.contenders()]
-        winner = self.candidates[self.ranking.winner]
+        contenders, winner = self._contenders(), self.candidates[self.ranking.winner]
         return self.run([*contenders, winner], 1) or any(self.run(contenders, k) for k in (2, 3))
 
     def _shrink(self) -> bool:
