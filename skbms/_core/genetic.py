@@ -48,6 +48,9 @@ class _Champion:
     def __init__(self, theta: Floats, loss: float) -> None:
         self.theta, self.fitness = theta.copy(), _Loss((loss,))
 
+    def __deepcopy__(self, memo: Any) -> "_Champion":
+        return self  # it never changes, and the hall's copying would cost more than the operators
+
 
 def tournament(rng: np.random.Generator, losses: Floats, count: int, size: int) -> Ints:
     """The winners of ``count`` tournaments among ``size`` individuals each."""
@@ -57,11 +60,10 @@ def tournament(rng: np.random.Generator, losses: Floats, count: int, size: int) 
 
 def blend(rng: np.random.Generator, mothers: Floats, fathers: Floats, rate: float) -> Floats:
     """Blend crossover (BLX-0.5) with probability ``rate``; otherwise a copy of the mother."""
-    children = rng.random(mothers.shape)
-    children *= 1 + 2 * _BLEND
-    children -= _BLEND
-    children[rng.random(len(mothers)) >= rate] = 0
-    children *= fathers - mothers
+    share = rng.random(mothers.shape, dtype=np.float32) * (1 + 2 * _BLEND) - _BLEND
+    share[rng.random(len(mothers)) >= rate] = 0
+    children = fathers - mothers
+    children *= share
     children += mothers
     return children
 

@@ -1,6 +1,7 @@
 """Choosing a model by its evidence, and comparing models by their cross-validation scores."""
 
-from ._compare import compare_models, compare_scores
+from ._compare_models import compare_models
+from ._compare_scores import compare_scores
 from ._comparison import Comparison, Contrast, DatasetComparison
 from ._search import BayesFactorSearchCV
 from ._sensitivity import prior_sensitivity

@@ -23,6 +23,12 @@ _PARTITIONS = (
 )
 
 
+def distinct(names: list[str]) -> list[str]:
+    """Numbers the names that occur more than once."""
+    tally = Counter(names)
+    return [name if tally[name] == 1 else f"{name} (#{k})" for k, name in enumerate(names)]
+
+
 def is_search_result(scores: Any) -> bool:
     names = scores if isinstance(scores, Mapping) else getattr(scores, "columns", ())
     return any(str(name).startswith("split0_test_") for name in names)
@@ -43,8 +49,7 @@ def read_search(results: Any, metric: str | None, models: Sequence[str] | None) 
     count = sum(bool(re.fullmatch(rf"split\d+{re.escape(suffix)}", name)) for name in results)
     values = np.array([results[f"split{k}{suffix}"] for k in range(count)], dtype=float)
     names = [describe(p) if isinstance(p, dict) else str(p) for p in results["params"]]
-    tally = Counter(names)
-    names = [name if tally[name] == 1 else f"{name} (#{k})" for k, name in enumerate(names)]
+    names = distinct(names)
     return read_table(dict(zip(names, values.T, strict=True)), None, models or names)
 
 

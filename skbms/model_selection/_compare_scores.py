@@ -1,22 +1,18 @@
 """Bayesian comparison of cross-validation scores."""
 
 import warnings
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
-from sklearn.metrics import check_scoring
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import final_step
 from .._core.kernels import Ints
 from .._validation import check_choice, check_count, check_flag, check_number, draw_seeds
 from ._comparison import TRANSFORMS, Comparison, DatasetComparison
 from ._fold_models import RandomIntercept, corrected_draws
-from ._folds import Folds, named_scorers
 from ._score_table import ScoreTable, read_table
 from ._search_scores import is_search_result, read_search, scorer_name, search_design
 
@@ -124,7 +120,7 @@ def _design(
     return test_fraction, table.repeat
 
 
-def _check_options(method: str, transform: Any, priors: str, unequal_variances: bool) -> None:
+def check_options(method: str, transform: Any, priors: str, unequal_variances: bool) -> None:
     check_choice(method, "method", _METHODS)
     check_choice(transform, "transform", TRANSFORMS)
     check_choice(priors, "priors", ("scaled", "blog"))
@@ -187,7 +183,7 @@ def compare_scores(
     -------
     Comparison, or DatasetComparison for the methods across data sets
     """
-    _check_options(method, transform, priors, unequal_variances)
+    check_options(method, transform, priors, unequal_variances)
     check_count(n_draws, "n_draws", 100, optional=True)
     table, implied = _read(scores, metric, None if models is None else [str(m) for m in models])
     if greater_is_better is not None and implied.get("greater_is_better") and not greater_is_better:
@@ -247,88 +243,3 @@ def compare_scores(
         repeat = None if repeat is None else repeat[complete]
         draws = RandomIntercept(rng, values, repeat, priors, unequal_variances).draws(count)
     return Comparison(*shared, transform, np.asfortranarray(back(draws)))
-
-
-def _named(estimators: Any) -> list[tuple[str, Any]]:
-    if isinstance(estimators, Mapping):
-        estimators = list(estimators.items())
-    if not isinstance(estimators, list | tuple) or len(estimators) < 2:
-        raise ValueError("estimators must be a dict or list of at least two models.")
-    pairs = [
-        e if isinstance(e, tuple) else (type(final_step(e)[0]).__name__, e) for e in estimators
-    ]
-    tally = Counter(str(name) for name, _ in pairs)
-    return [(str(n) if tally[str(n)] == 1 else f"{n} (#{k})", e) for k, (n, e) in enumerate(pairs)]
-
-
-def compare_models(
-    estimators: Any,
-    X: Any,
-    y: Any = None,
-    *,
-    cv: Any = 10,
-    scoring: Any = None,
-    groups: Any = None,
-    n_jobs: int | None = None,
-    error_score: Any = "raise",
-    verbose: int = 0,
-    method: str = "corrected",
-    transform: str | None = None,
-    priors: str = "scaled",
-    unequal_variances: bool = False,
-    random_state: Any = 0,
-) -> Any:
-    """Cross-validate any scikit-learn estimators on the same folds, and compare their scores.
-
-    Parameters
-    ----------
-    estimators : dict, or list of estimators or of (name, estimator)
-    X, y, cv, scoring, groups, n_jobs : as for `sklearn.model_selection.cross_validate`
-        Errors such as "neg_root_mean_squared_error" are reported as positive.
-    error_score : "raise" or np.nan, default="raise"
-        With NaN, a failed fit becomes a missing score.
-    verbose : int, default=0
-        Show a progress bar.
-    method : {"corrected", "random_intercept"}, default="corrected"
-    transform, priors, unequal_variances, random_state : as for `compare_scores`
-
-    Returns
-    -------
-    Comparison, or a dict of them by metric if ``scoring`` is a list or dict
-    """
-    check_choice(method, "method", ("corrected", "random_intercept"))
-    _check_options(method, transform, priors, unequal_variances)
-    named = _named(estimators)
-    models = [estimator for _, estimator in named]
-    if scoring is None and len({is_classifier(model) for model in models}) > 1:
-        raise ValueError("Classifiers and regressors have different default scores. Pass scoring.")
-    scorers, folds = named_scorers(scoring), Folds.draw(cv, models, X, y, groups)
-    if len(folds.splits) < 2:
-        raise ValueError("cv gives one fold, and a comparison needs at least two.")
-    progress = "Folds" if verbose else None
-    scores = folds.score(
-        named,
-        {name: check_scoring(models[0], scorer) for name, scorer in scorers.items()},
-        error_score,
-        n_jobs=n_jobs,
-        progress=progress,
-        prefer="processes",
-    )
-    names = [name for name, _ in named]
-    results = {
-        metric: compare_scores(
-            dict(zip(names, scores[f"test_{metric}"], strict=True)),
-            greater_is_better=True,
-            n_repeats=getattr(cv, "n_repeats", None),
-            test_fraction=folds.test_fraction,
-            method=method,
-            transform=transform,
-            metric=scorer_name(scorer),
-            models=names,
-            priors=priors,
-            unequal_variances=unequal_variances,
-            random_state=random_state,
-        )
-        for metric, scorer in scorers.items()
-    }
-    return results if isinstance(scoring, list | tuple | set | dict) else results["score"]
