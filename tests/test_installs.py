@@ -79,7 +79,7 @@ def test_install(version, kind, pins, tmp_path):
     cache = next((tmp_path / "env").rglob("skbms/_core/__pycache__"))
     shutil.rmtree(cache)
     cache.touch()
-    homeless = {"HOME": str(cache), "XDG_CACHE_HOME": str(cache)}
+    homeless = os.environ | dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(cache))
     assert subprocess.check_output(command, cwd=tmp_path, env=homeless, text=True) == first
 
     # The tests that lean hardest on the dependencies, against the installed package.
