@@ -61,6 +61,8 @@ class GAMLPRegressor(RegressorMixin, Stored):
     early_stopping : bool or "auto", default="auto"
         Hold out rows, and return the weights with the lowest loss on them. "auto" does so where
         a network would otherwise overfit: with under ten rows for each weight, or a time index.
+        Rows are then too scarce to waste, so it ends with a local search on all of them, half as
+        long as the one that led to those weights.
     validation_fraction : float, default=0.2
     n_iter_no_change : int, default=None
         Stop after this many generations without improvement. None is 10 with local search
@@ -184,11 +186,14 @@ class GAMLPRegressor(RegressorMixin, Stored):
 
         training = objective(np.delete(np.arange(n), held))
         result = evolve(network, training, objective(held) if len(held) else None, settings, rng)
+        theta, everything = result.theta, objective(np.arange(n))
+        if len(held) and self.early_stopping == "auto" and result.depth:
+            theta = everything.refine(theta, result.depth // 2)
         self._state: dict[str, Any] = {
             "inputs": inputs._asdict(),
             "target": target._asdict(),
             "network": network.fields(),
-            "theta": result.theta,
+            "theta": theta,
             "log": {
                 name: np.array(result.logbook.select(name)) * (target.spread * target.spread)
                 for name in result.logbook[0]
@@ -202,9 +207,7 @@ class GAMLPRegressor(RegressorMixin, Stored):
             losses = np.array(result.logbook.select("validation"))
             self.validation_scores_ = (1 - losses / (float(scaled_y[held].var()) or 1.0)).tolist()
         # The floor is the Bayesian model's, and keeps a perfect fit's likelihood finite.
-        loss = max(
-            objective(np.arange(n)).losses(result.theta[None])[0], 2 * PRECISION_PRIOR[1] / n
-        )
+        loss = max(everything.losses(theta[None])[0], 2 * PRECISION_PRIOR[1] / n)
         log_likelihood = -n * (math.log(2 * math.pi * loss) / 2 + 0.5 + math.log(target.spread))
         self.n_parameters_ = network.n_weights + 1
         self.aic_, self.bic_ = information_criteria(log_likelihood, self.n_parameters_, n)

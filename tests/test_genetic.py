@@ -44,13 +44,24 @@ def test_it_reaches_the_noise_and_never_goes_back(local_search, limit):
 
 
 def test_early_stopping_returns_the_best_validation_weights():
-    model = GAMLPRegressor(20, random_state=0).fit(X, y)  # too large for these rows, so it stops
+    model = GAMLPRegressor(20, early_stopping=True, random_state=0).fit(X, y)
     held = model.validation_rows_
     assert len(held) == 60
     assert r2_score(y[held], model.predict(X[held])) == pytest.approx(
         max(model.validation_scores_), abs=1e-5
     )
     assert model.validation_scores_[-1] < max(model.validation_scores_) - 0.01
+
+
+def test_by_default_a_large_network_neither_overfits_nor_wastes_rows():
+    X, y = make_teacher(1300, 4, 2, noise=0.3, random_state=1)
+    auto, stopped, free = (
+        GAMLPRegressor(20, early_stopping=choice, random_state=0).fit(X[:300], y[:300])
+        for choice in ("auto", True, False)
+    )
+    held = auto.validation_rows_
+    assert auto.score(X[held], y[held]) > stopped.score(X[held], y[held])
+    assert auto.score(X[300:], y[300:]) > 0.88 > free.score(X[300:], y[300:])
 
 
 def test_the_last_block_is_held_out_in_time():

@@ -36,6 +36,7 @@ class Settings:
 class Evolution:
     theta: Floats
     logbook: Any
+    depth: int  # the local-search iterations that the elite had had by then
 
 
 class _Loss(base.Fitness):
@@ -45,8 +46,8 @@ class _Loss(base.Fitness):
 class _Champion:
     """A generation's best weights, as the hall of fame wants them."""
 
-    def __init__(self, theta: Floats, loss: float) -> None:
-        self.theta, self.fitness = theta.copy(), _Loss((loss,))
+    def __init__(self, theta: Floats, loss: float, depth: int) -> None:
+        self.theta, self.fitness, self.depth = theta.copy(), _Loss((loss,)), depth
 
     def __deepcopy__(self, memo: Any) -> "_Champion":
         return self  # it never changes, and the hall's copying would cost more than the operators
@@ -95,7 +96,7 @@ def evolve(
     n_elites, n_children = settings.n_elites, settings.population_size - settings.n_elites
     population = WeightPrior.build(network, "gaussian", 0.5).draw(rng, settings.population_size)[0]
     losses = toolbox.evaluate(population)
-    target, stale = np.inf, 0
+    target, stale, depth = np.inf, 0, 0
     for generation in range(settings.n_generations):
         elites = losses.argsort()[:n_elites]
         parents = toolbox.select(losses, 2 * n_children)
@@ -107,9 +108,10 @@ def evolve(
             # The best elite goes deeper, and a child explores. Searches start short, so that
             # early stopping sees the weights before they overfit.
             chosen = [0, n_elites + int(rng.integers(n_children))]
-            for k, limit in zip(chosen, (120, 80), strict=True):
-                depth = min(limit, int(4 * 1.5 ** min(generation, 20)))
-                population[k] = training.refine(population[k], depth)
+            reach = min(120, int(4 * 1.5 ** min(generation, 20)))
+            depth += reach
+            for k, n_iterations in zip(chosen, (reach, min(reach, 80)), strict=True):
+                population[k] = training.refine(population[k], n_iterations)
             losses[chosen] = toolbox.evaluate(population[chosen])
         best = int(losses.argmin())
         record = {"gen": generation, "min": float(losses[best]), "avg": float(losses.mean())}
@@ -118,8 +120,8 @@ def evolve(
             score = record["validation"] = float(validation.losses(population[best : best + 1])[0])
         logbook.record(**record)
         if not hall or score < hall[0].fitness.values[0]:
-            hall.update([_Champion(population[best], score)])
+            hall.update([_Champion(population[best], score, depth)])
         target, stale = (score * (1 - settings.tol), 0) if score < target else (target, stale + 1)
         if stale >= settings.n_iter_no_change:
             break
-    return Evolution(hall[0].theta, logbook)
+    return Evolution(hall[0].theta, logbook, hall[0].depth)

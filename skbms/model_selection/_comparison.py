@@ -73,7 +73,7 @@ class Contrast:
 
 
 def _contrast(a: Any, b: Any, rope: float, coverage: float, figures: Any, **draws: Any) -> Contrast:
-    named = dict(zip(_FIGURES, map(float, figures), strict=True))
+    named: dict[str, Any] = dict(zip(_FIGURES, map(float, figures), strict=True))
     return Contrast(str(a), str(b), rope, coverage, **named, **draws)
 
 
