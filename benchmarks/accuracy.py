@@ -10,7 +10,7 @@ from . import forecasters
 from .harness import CORES, UCI, isolated, resumable, timed, uci_split, warm_up
 
 #: One recipe for every table, chosen on validation rows drawn from the training rows.
-RECIPE = {"hidden_layer_sizes": (16, 16), "noise": "student", "n_steps": 2000}
+RECIPE = {"hidden_layer_sizes": (16, 16), "noise": "student", "n_chains": 8, "n_steps": 1500}
 #: The best published RMSE and log density, each from whichever method did best.
 PUBLISHED = {
     "concrete": (4.12, -2.72),

@@ -97,7 +97,7 @@ class BayesianMLPRegressor(ForecastMixin, RegressorMixin, Stored):
     aic_, bic_ : float
         On the training data, at the best-fitting weights found.
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Only when X has column names.
     """
 

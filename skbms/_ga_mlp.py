@@ -90,7 +90,7 @@ class GAMLPRegressor(RegressorMixin, Stored):
     aic_, bic_ : float
         On all the rows given to `fit`, so that they compare between sizes.
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Only when X has column names.
     """
 

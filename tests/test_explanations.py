@@ -20,12 +20,12 @@ from .conftest import quick
 @pytest.mark.parametrize("n_steps", [800, pytest.param(None, marks=pytest.mark.slow)])
 def test_redundancy_is_found_where_it_is(extra, n_steps):
     found = []
-    for seed in range(10):
+    for seed in range(20):
         size = 1 + seed % 4
         model = BayesianMLPRegressor(size + extra, n_steps=n_steps, random_state=seed)
         found.append(check_redundancy(model.fit(*make_teacher(n_units=size, random_state=seed))))
-    assert sum(result.n_redundant == extra for result in found) >= 9
-    assert sum(bool(result.pairs) == bool(extra) for result in found) >= 9
+    assert sum(result.n_redundant == extra for result in found) >= 18
+    assert sum(bool(result.pairs) == bool(extra) for result in found) >= 18
 
 
 def test_units_that_take_turns_are_not_all_redundant():

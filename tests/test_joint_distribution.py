@@ -10,11 +10,12 @@ from numba import njit
 from skbms._core import metropolis
 from skbms._core.annealing import Population
 from skbms._core.collapsed import collapsed_move, draw_output_layer, set_gram
-from skbms._core.hamiltonian import differentiate, hamiltonian_move, set_mass
+from skbms._core.hamiltonian import differentiate, hamiltonian_move
 from skbms._core.likelihood import DOF, GAUSSIAN, HETEROSCEDASTIC, PRECISION, STUDENT
+from skbms._core.mass import MassEstimator
 from skbms._core.network import Network
 from skbms._core.priors import WeightPrior
-from skbms._core.sampler import advance, draw_variances, noise_move
+from skbms._core.sampler import advance, draw_variances, noise_move, set_prior_precision
 from skbms._core.state import Model, bind
 
 from . import reference
@@ -26,20 +27,20 @@ REPLICATES, LIMIT = 2500, 4.0
 
 
 @njit
-def _apply(move, rng, problem, work, particle):
+def _apply(move, rng, problem, metric, work, particle):
     for _ in range(4):
-        set_mass(problem, work, particle)
+        set_prior_precision(problem, work, particle)
         current = differentiate(problem, work, particle.theta, particle.noise, np.bool_(True))
         if move == VARIANCES:
             draw_variances(rng, problem, particle)
         elif move <= UNCORRECTED:  # overstating the misfit makes every proposal look better
             current += 100.0 * (move == UNCORRECTED)
-            hamiltonian_move(rng, problem, work, particle, current, 0.4, np.int64(4))
+            hamiltonian_move(rng, problem, metric, work, particle, current, 0.2, np.int64(4))
         elif move == OUTPUT_LAYER:
             set_gram(problem, work)
             draw_output_layer(rng, problem, work, particle)
         elif move == UNITS:
-            collapsed_move(rng, problem, work, particle)
+            collapsed_move(rng, problem, metric, work, particle)
         else:
             noise_move(rng, problem, particle.noise, np.bool_(True))
 
@@ -48,11 +49,11 @@ def single(move, power=1.0):
     return lambda rng, problem, *state: _apply(move, rng, problem._replace(power=power), *state)
 
 
-def sweep(rng, problem, work, particle):
-    advance(rng, problem, work, particle, np.zeros(8), 0.0, np.empty(8), np.empty((0, 0)))
+def sweep(rng, problem, metric, work, particle):
+    advance(rng, problem, metric, work, particle, np.zeros(8), 0.0, np.empty(8), np.empty((0, 0)))
 
 
-def paper(rng, problem, work, particle):
+def paper(rng, problem, metric, work, particle):
     size = len(particle.theta)
     vectors, out = np.tile(particle.theta, (4, 1)), np.empty((1, size + 2))
     scatter = 0.3 * np.eye(size)
@@ -90,9 +91,11 @@ def z_scores(move, kind=GAUSSIAN, hidden=(2,), skip=False, prior="ard"):
     dof = population.noise[:, [DOF]] if kind == STUDENT else 1e12
     y = mean + scale * rng.standard_t(dof, mean.shape)
     before = statistics()
+    stranger = Population.from_prior(rng, model, 1).particle(0)  # so the metric is fixed
+    metric = MassEstimator(model, problem).estimate(rng, stranger, 3.0, None).metric
     for k in range(REPLICATES):
         problem.tape[-1, :6] = y[k]
-        move(rng, problem, work, population.particle(k))
+        move(rng, problem, metric, work, population.particle(k))
     change = statistics() - before
     moved = change[:, change.any(axis=0)]
     assert (moved != 0).mean() > 0.4, "a move that stands still would pass trivially"

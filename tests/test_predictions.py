@@ -57,6 +57,8 @@ def test_samples_agree_with_the_summaries(model, small, include_noise):
     if include_noise and getattr(model, "noise", "student") == "student":  # moments may not exist
         low, centre, high = np.quantile(draws, [0.1587, 0.5, 0.8413], axis=1)
         spread = (high - low) / 2
+        if getattr(model, "target_transform", "log") is None:  # symmetric noise keeps the mean
+            centre = model.sample_y(X, 40_000, include_noise=False).mean(axis=1)
     np.testing.assert_allclose(point, centre, rtol=0.01)
     np.testing.assert_allclose(std, spread, rtol=0.03 if hasattr(model, "noise") else 0.15)
 

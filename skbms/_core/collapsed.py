@@ -8,16 +8,17 @@ import math
 
 import numpy as np
 
-from .hamiltonian import draw_velocity
+from .hamiltonian import multiply
 from .jit import ONE, ZERO, inlined, inner
 from .kernels import N_SOURCES, N_TARGETS, SOURCE, START, TANH, Floats, Singles, combine
 from .likelihood import PRECISION
 from .linalg import cholesky, solve_lower, solve_upper
 from .state import (
     METROPOLIS_STEP,
+    MOMENTUM,
     POSITION,
     PRIOR_PRECISION,
-    VELOCITY,
+    Metric,
     Particle,
     Problem,
     Workspace,
@@ -87,7 +88,12 @@ def _log_gain(
 
 @inlined
 def unit_move(
-    rng: np.random.Generator, problem: Problem, work: Workspace, particle: Particle, unit: int
+    rng: np.random.Generator,
+    problem: Problem,
+    metric: Metric,
+    work: Workspace,
+    particle: Particle,
+    unit: int,
 ) -> float:
     """Move a unit of the last hidden layer. Returns the share of random walks accepted.
 
@@ -107,11 +113,14 @@ def unit_move(
     for attempt in range(_TRIES):
         walk = attempt < _TRIES - 1
         step = work.tuning[METROPOLIS_STEP] * math.exp(2.0 * rng.random() - 1.0)
-        draw_velocity(rng, problem, work, layer, unit)
+        if walk:
+            for i in range(theta.size):
+                work.vectors[MOMENTUM, i] = rng.standard_normal()
+            multiply(metric, ZERO, work.vectors[MOMENTUM], work.product)
         log_ratio = -gain
         for i in range(start, start + fan_in):
             if walk:
-                proposal[i] = theta[i] + step * work.vectors[VELOCITY, i]
+                proposal[i] = theta[i] + step * work.product[0, i]
                 log_ratio += 0.5 * prior[i] * (theta[i] * theta[i] - proposal[i] * proposal[i])
             else:
                 proposal[i] = rng.standard_normal() / math.sqrt(prior[i])
@@ -149,7 +158,7 @@ def draw_output_layer(
 
 @inlined
 def collapsed_move(
-    rng: np.random.Generator, problem: Problem, work: Workspace, particle: Particle
+    rng: np.random.Generator, problem: Problem, metric: Metric, work: Workspace, particle: Particle
 ) -> float:
     """Visit a few units, then redraw the output layer. The tape must be up to date."""
     n_units = problem.blocks[problem.n_hidden_layers - 1, N_TARGETS]
@@ -157,6 +166,6 @@ def collapsed_move(
     set_gram(problem, work)
     acceptance = 0.0
     for _ in range(n_visits):
-        acceptance += unit_move(rng, problem, work, particle, int(rng.random() * n_units))
+        acceptance += unit_move(rng, problem, metric, work, particle, int(rng.random() * n_units))
     draw_output_layer(rng, problem, work, particle)
     return acceptance / n_visits

@@ -1,25 +1,23 @@
 """The gradient move: Hamiltonian Monte Carlo on all the weights.
 
-The mass of a weight is its prior precision plus the misfit's curvature. Weights that leave
-the inputs share a dense mass matrix, so correlated inputs do not shorten the step.
+Momentum is kept whitened, so the move is exact whatever rounding the mass matrix has suffered.
 """
 
 import math
 
 import numpy as np
 
-from .jit import inlined, inner
-from .kernels import N_SOURCES, N_TARGETS, SOURCE, START, Floats, backward, forward
-from .likelihood import PRECISION, misfit
-from .linalg import cholesky, solve_lower, solve_upper
+from .jit import ONE, ZERO, inlined, inner
+from .kernels import Floats, Singles, backward, forward
+from .likelihood import misfit
+from .simd import LANES, load, splat, store
 from .state import (
     FORCE,
     GRADIENT,
-    INVERSE_MASS,
+    MOMENTUM,
     POSITION,
     PRIOR_PRECISION,
-    SCRATCH,
-    VELOCITY,
+    Metric,
     Particle,
     Problem,
     Workspace,
@@ -38,84 +36,39 @@ def differentiate(
 
 
 @inner
-def is_dense(problem: Problem, block: int) -> bool:
-    return problem.blocks[block, SOURCE] == 0 and problem.correlation.size > 0
+def multiply(metric: Metric, whiten: int, x: Floats, product: Singles) -> None:
+    """Turn a whitened momentum into a velocity, or with ``whiten=1``, whiten a force."""
+    root = metric.roots[whiten]
+    for k in range(metric.panels.shape[0]):
+        start, width = metric.panels[k, 0], metric.panels[k, 1]
+        for column in range(0, width, LANES):  # the next panel overwrites any overhang
+            first, last = (0, min(column + LANES, width)) if whiten else (column, width)
+            value = splat(0.0)
+            for i in range(start + first, start + last):
+                value += x[np.uint64(i)] * load(root, i, column)
+            store(product, 0, start + column, value)
 
 
 @inner
-def set_mass(problem: Problem, work: Workspace, particle: Particle) -> None:
-    """Rebuild the mass matrix from the prior variances and the noise precision."""
-    precision, prior = particle.noise[PRECISION], work.vectors[PRIOR_PRECISION]
-    for i in range(prior.size):
-        prior[i] = 1.0 / particle.variances[problem.group[i]]
-        mass = prior[i] + precision * work.curvature[problem.band[i]]
-        work.vectors[INVERSE_MASS, i] = 1.0 / mass
-    for k in range(problem.blocks.shape[0]):
-        if is_dense(problem, k):
-            size, start = problem.blocks[k, N_SOURCES], problem.blocks[k, START]
-            factor, inverse = work.factors[k, 0], work.factors[k, 1]
-            for i in range(size):
-                for j in range(size):
-                    factor[i, j] = precision * work.curvature[k] * problem.correlation[i, j]
-                    inverse[i, j] = 0.0
-                factor[i, i] += prior[start + i]
-                inverse[i, i] = 1.0
-            cholesky(factor, size)
-            for i in range(size):
-                solve_lower(factor, inverse[i], size)
-                solve_upper(factor, inverse[i], size)
-
-
-@inner
-def draw_velocity(
-    rng: np.random.Generator, problem: Problem, work: Workspace, block: int, unit: int
-) -> None:
-    """Draw one unit's velocity from a normal whose covariance is its inverse mass."""
-    size = problem.blocks[block, N_SOURCES]
-    start = problem.blocks[block, START] + unit * size
-    velocity, scratch = work.vectors[VELOCITY], work.vectors[SCRATCH]
-    for d in range(size):
-        scratch[d] = rng.standard_normal()
-    dense = is_dense(problem, block)
-    if dense:
-        solve_upper(work.factors[block, 0], scratch, size)
-    for d in range(size):
-        spread = 1.0 if dense else math.sqrt(work.vectors[INVERSE_MASS, start + d])
-        velocity[start + d] = scratch[d] * spread
-
-
-@inner
-def _kick(problem: Problem, work: Workspace, step: float) -> float:
-    """Accelerate along the force. Returns the kinetic energy gained."""
-    force, push = work.vectors[FORCE], work.vectors[SCRATCH]
-    position, velocity = work.vectors[POSITION], work.vectors[VELOCITY]
+def _kick(metric: Metric, work: Workspace, step: float) -> float:
+    """Accelerate along the force. Returns the kinetic energy."""
+    force, position, momentum = work.vectors[FORCE], work.vectors[POSITION], work.vectors[MOMENTUM]
     gradient, prior = work.vectors[GRADIENT], work.vectors[PRIOR_PRECISION]
-    inverse_mass = work.vectors[INVERSE_MASS]
     for i in range(force.size):
         force[i] = -step * (gradient[i] + prior[i] * position[i])
+    multiply(metric, ONE, force, work.product)
+    squares = 0.0
     for i in range(force.size):
-        push[i] = inverse_mass[i] * force[i]
-    for k in range(problem.blocks.shape[0]):
-        if is_dense(problem, k):
-            size, inverse = problem.blocks[k, N_SOURCES], work.factors[k, 1]
-            for unit in range(problem.blocks[k, N_TARGETS]):
-                start = problem.blocks[k, START] + unit * size
-                for i in range(size):
-                    value = 0.0
-                    for j in range(size):
-                        value += inverse[i, j] * force[np.uint64(start + j)]
-                    push[start + i] = value
-    gained = 0.0
-    for i in range(force.size):
-        gained += force[i] * (velocity[i] + 0.5 * push[i])
-        velocity[i] += push[i]
-    return gained
+        momentum[i] += work.product[0, i]
+        squares += momentum[i] * momentum[i]
+    return 0.5 * squares
 
 
 @inlined
 def hamiltonian_move(
     rng: np.random.Generator,
     problem: Problem,
+    metric: Metric,
     work: Workspace,
     particle: Particle,
     current: float,
@@ -127,25 +80,22 @@ def hamiltonian_move(
     Returns the new state's misfit and the probability of acceptance.
     """
     theta, prior = particle.theta, work.vectors[PRIOR_PRECISION]
-    position, velocity = work.vectors[POSITION], work.vectors[VELOCITY]
-    for k in range(problem.blocks.shape[0]):
-        for unit in range(problem.blocks[k, N_TARGETS]):
-            draw_velocity(rng, problem, work, k, unit)
-    potential = current
+    position, momentum = work.vectors[POSITION], work.vectors[MOMENTUM]
+    energy = current
     for i in range(theta.size):
-        position[i] = theta[i]
-        potential += 0.5 * prior[i] * theta[i] * theta[i]
-    kinetic = _kick(problem, work, 0.5 * step)
-    proposed = current
+        position[i], momentum[i] = theta[i], rng.standard_normal()
+        energy += 0.5 * (prior[i] * theta[i] * theta[i] + momentum[i] * momentum[i])
+    kinetic, proposed = _kick(metric, work, 0.5 * step), current
     for leap in range(1, n_leapfrogs + 1):
+        multiply(metric, ZERO, momentum, work.product)
         for i in range(theta.size):
-            position[i] += step * velocity[i]
+            position[i] += step * work.product[0, i]
         last = leap == n_leapfrogs
         proposed = differentiate(problem, work, position, particle.noise, last)
-        kinetic += _kick(problem, work, 0.5 * step if last else step)
-        if not kinetic < potential + 1000.0:  # more energy than there was, or NaN
+        kinetic = _kick(metric, work, 0.5 * step if last else step)
+        if not kinetic < energy + 1000.0:  # more than there was, or NaN
             return current, 0.0
-    error = proposed + kinetic - potential
+    error = proposed + kinetic - energy
     for i in range(theta.size):
         error += 0.5 * prior[i] * position[i] * position[i]
     if not error < 50.0:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import kernels
 from .kernels import LINEAR, STRIDE, TANH, Floats, Ints, Singles
@@ -27,7 +28,7 @@ class Block(NamedTuple):
     def span(self) -> slice:
         return slice(self.start, self.start + self.n_sources * self.n_targets)
 
-    def of(self, theta: Floats) -> Floats:
+    def of(self, theta: NDArray[Any]) -> NDArray[Any]:
         """A view of this block in weight vectors shaped (..., n_weights)."""
         return theta[..., self.span].reshape(*theta.shape[:-1], self.n_targets, self.n_sources)
 

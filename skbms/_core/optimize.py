@@ -16,7 +16,7 @@ from .priors import PRECISION_PRIOR
 
 
 @kernel
-def _misfits(
+def misfits(
     tape: Singles,
     blocks: Ints,
     rows: tuple[int, int, int],
@@ -54,7 +54,7 @@ class Objective:
     def _evaluate(self, thetas: Floats, noise: Floats, gradient: Floats) -> Floats:
         poll()
         out = np.empty(len(thetas))
-        _misfits(*self._fixed, noise, thetas, self._weights, out, gradient)
+        misfits(*self._fixed, noise, thetas, self._weights, out, gradient)
         return out
 
     def losses(self, thetas: Floats) -> Floats:
@@ -93,5 +93,5 @@ def _descend(
 ) -> tuple[Floats, float]:
     options = {"maxiter": n_iterations, "ftol": 1e-12, "gtol": 1e-9}
     with one_blas_thread():
-        result = minimize(function, start, jac=True, method="L-BFGS-B", options=options)  # type: ignore[call-overload]
+        result = minimize(function, start, jac=True, method="L-BFGS-B", options=options)
     return result.x, float(result.fun)

@@ -5,16 +5,17 @@ import math
 import numpy as np
 
 from .collapsed import collapsed_move
-from .hamiltonian import differentiate, hamiltonian_move, set_mass
+from .hamiltonian import differentiate, hamiltonian_move
 from .jit import TRUE, inner, kernel
 from .kernels import Floats, forward
 from .likelihood import DOF, PRECISION, STUDENT, misfit
 from .priors import ARD_DOF, DOF_PRIOR
 from .state import (
-    GRADIENT,
     HAMILTONIAN_STEP,
     LONGEST,
     METROPOLIS_STEP,
+    PRIOR_PRECISION,
+    Metric,
     Particle,
     Problem,
     Workspace,
@@ -38,6 +39,12 @@ def draw_variances(rng: np.random.Generator, problem: Problem, particle: Particl
         if groups[g, 1] > 0:
             chi2 = 2.0 * rng.standard_gamma(0.5 * (ARD_DOF + groups[g, 2]))
             particle.variances[g] = groups[g, 3] / chi2
+
+
+@inner
+def set_prior_precision(problem: Problem, work: Workspace, particle: Particle) -> None:
+    for i in range(particle.theta.size):
+        work.vectors[PRIOR_PRECISION, i] = 1.0 / particle.variances[problem.group[i]]
 
 
 @inner
@@ -80,19 +87,6 @@ def noise_move(
 
 
 @inner
-def _track_curvature(problem: Problem, work: Workspace, precision: float, rate: float) -> None:
-    """In equilibrium the mean squared gradient is the curvature. Follow it, band by band."""
-    gradient, band = work.vectors[GRADIENT], problem.band
-    squares, count = 0.0, 0
-    for i in range(band.size):
-        squares, count = squares + gradient[i] * gradient[i], count + 1
-        if i + 1 == band.size or band[i + 1] != band[i]:
-            old = work.curvature[band[i]]
-            work.curvature[band[i]] += rate * (min(squares / count / precision, 10.0 * old) - old)
-            squares, count = 0.0, 0
-
-
-@inner
 def _tune(tuning: Floats, which: int, change: float, low: float, high: float) -> None:
     tuning[which] = min(max(tuning[which] * math.exp(change), low), high)
 
@@ -101,6 +95,7 @@ def _tune(tuning: Floats, which: int, change: float, low: float, high: float) ->
 def advance(
     rng: np.random.Generator,
     problem: Problem,
+    metric: Metric,
     work: Workspace,
     particle: Particle,
     precisions: Floats,
@@ -124,31 +119,30 @@ def advance(
             noise[PRECISION] = precisions[k]
         if k % SWEEP == 0:
             draw_variances(rng, problem, particle)
-            set_mass(problem, work, particle)
+            set_prior_precision(problem, work, particle)
         before, current = current, differentiate(problem, work, theta, noise, TRUE)
         log_ratios[k] = before - current
-        _track_curvature(problem, work, noise[PRECISION], 0.4 * adapt)
 
         # Many short trajectories refresh the misfit; a few long ones cross the slow valleys.
         length = SHORTEST * math.exp(rng.random() * math.log(tuning[LONGEST] / SHORTEST))
         step = tuning[HAMILTONIAN_STEP] * math.exp(rng.random() - 0.75)
         current, acceptance = hamiltonian_move(
-            rng, problem, work, particle, current, step, int(length + rng.random())
+            rng, problem, metric, work, particle, current, step, int(length + rng.random())
         )
         _tune(tuning, HAMILTONIAN_STEP, adapt * (acceptance - 0.75), 1e-6, 1.0)
 
         if k % SWEEP == SWEEP - 1:
             forward(problem.tape, problem.blocks, theta, work.weights)
             if problem.linear.size > 0:
-                acceptance = collapsed_move(rng, problem, work, particle)
+                acceptance = collapsed_move(rng, problem, metric, work, particle)
                 _tune(tuning, METROPOLIS_STEP, 4.0 * adapt * (acceptance - 0.25), 1e-6, 10.0)
                 forward(problem.tape, problem.blocks, theta, work.weights)
             current = noise_move(rng, problem, noise, posterior)
-            if draws.shape[0] > 0:  # later sweeps overwrite earlier ones that share a row
-                row, at = draws[k * draws.shape[0] // precisions.size], 0
-                for field in particle:
-                    for i in range(field.size):
-                        row[at + i] = field[i]
-                    at += field.size
-                row[at] = current
+        if draws.shape[0] > 0:  # later moves overwrite earlier ones that share a row
+            row, at = draws[k * draws.shape[0] // precisions.size], 0
+            for field in particle:
+                for i in range(field.size):
+                    row[at + i] = field[i]
+                at += field.size
+            row[at] = current
     return current

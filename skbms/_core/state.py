@@ -10,8 +10,9 @@ from .kernels import Floats, Ints, Singles
 from .likelihood import GAUSSIAN, STUDENT
 from .network import Network
 from .priors import PRECISION_PRIOR, WeightPrior
+from .simd import LANES
 
-#: Moves that factorise a matrix are used up to this many columns.
+#: The output layer is integrated out up to this many columns.
 DENSE_LIMIT = 128
 
 
@@ -49,9 +50,7 @@ class Problem(NamedTuple):
     n_hidden_layers: int
     group: Ints  # of each weight, in the prior
     groups: Floats  # a row per group: prior variance, whether inferred, count, scratch
-    band: Ints  # of each weight: weights in a band share a curvature estimate
     linear: Ints  # a column per weight on which the mean is linear: its index, its tape row
-    correlation: Floats  # of the inputs and the constant; empty where masses are diagonal
 
 
 class Particle(NamedTuple):
@@ -62,32 +61,30 @@ class Particle(NamedTuple):
     noise: Floats
 
 
+class Metric(NamedTuple):
+    """A block-diagonal mass matrix, as the inverse of its Cholesky factor."""
+
+    panels: Ints  # a row per diagonal block, in order: its first weight, its width
+    roots: Singles  # each weight's row of its panel, padded with zeros; then the transpose
+
+
 class Workspace(NamedTuple):
     """A chain's tuning and scratch memory."""
 
     tuning: Floats  # two step sizes, and the leapfrogs in the longest trajectory
-    curvature: Floats  # of the misfit in each band, per unit of precision
     weights: Singles
     vectors: Floats
-    factors: Floats  # a Cholesky factor and an inverse for each block's mass matrix
+    product: Singles  # one row, written by `hamiltonian.multiply`
     matrices: Floats  # the output layer's Gram matrix, a factor, and vectors of that length
 
 
 HAMILTONIAN_STEP, METROPOLIS_STEP, LONGEST = range(3)
-GRADIENT, POSITION, VELOCITY, FORCE, INVERSE_MASS, PRIOR_PRECISION, SCRATCH = range(7)
+GRADIENT, POSITION, MOMENTUM, FORCE, PRIOR_PRECISION = range(5)
 
 
 def bind(model: Model, X: Singles, y: Singles) -> tuple[Problem, Workspace]:
     """Allocate all that one chain needs."""
     network, prior = model.network, model.prior
-    tape = network.tape(X, y)
-    n_dense = network.n_inputs + 1 if network.n_inputs < min(DENSE_LIMIT, len(y)) else 0
-    inputs = tape[:n_dense, : len(y)]
-    band = np.empty(network.n_weights, dtype=np.int64)
-    for k, block in enumerate(network.blocks):
-        band[block.span] = k
-    output = network.output
-    band[output.start + output.n_sources : output.span.stop] = len(network.blocks)
     linear = [
         (block.start + j, block.source + j)
         for block in network.blocks
@@ -97,26 +94,22 @@ def bind(model: Model, X: Singles, y: Singles) -> tuple[Problem, Workspace]:
     if model.noise != GAUSSIAN or not network.hidden or len(linear) > DENSE_LIMIT:
         linear = []
     problem = Problem(
-        tape=tape,
+        tape=network.tape(X, y),
         blocks=network.table,
-        rows=(len(y), output.target, network.lag),
+        rows=(len(y), network.output.target, network.lag),
         noise=model.noise,
         power=float(model.power),
         precision_prior=model.precision_prior,
         n_hidden_layers=len(network.hidden),
         group=prior.group,
         groups=np.column_stack([prior.variance, prior.inferred, prior.counts, prior.variance]),
-        band=band,
         linear=np.array(linear, dtype=np.int64).reshape(-1, 2).T.copy(),
-        # Not BLAS, whose rounding depends on its thread count and so on the joblib backend.
-        correlation=np.einsum("in,jn->ij", inputs, inputs, dtype=np.float64) / len(y),
     )
     workspace = Workspace(
         tuning=np.array([0.3, 0.5, 8.0]),
-        curvature=np.full(len(network.blocks) + 1, 0.2 * model.power * len(y)),
         weights=np.empty(network.n_weights, dtype=np.float32),
-        vectors=np.zeros((7, network.n_weights)),
-        factors=np.zeros((len(network.blocks), 2, n_dense, n_dense)),
+        vectors=np.zeros((5, network.n_weights)),
+        product=np.zeros((1, network.n_weights + LANES), dtype=np.float32),
         matrices=np.zeros((3, len(linear) + 2, len(linear) + 2)),
     )
     return problem, workspace
