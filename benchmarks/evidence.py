@@ -77,7 +77,7 @@ def evidence_peers(quick):
 
 def hard_evidence(quick):
     """Each budget takes a little under a minute."""
-    cases = [("concrete", 12, 150_000), ("yacht", 6, 200_000), ("energy", 8, 130_000)]
+    cases = [("concrete", 12, 150_000), ("yacht", 6, 200_000), ("energy", 8, 110_000)]
     for name, size, n_steps in cases[: 1 if quick else None]:
         parameters = {"hidden_layer_sizes": size, "n_steps": 4000 if quick else n_steps}
         evidence, seconds, error, converged = isolated(_seeds, name, 3, parameters).T

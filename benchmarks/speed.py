@@ -95,12 +95,12 @@ def startup(quick):
 
 
 @resumable
-def _fit_seconds(n, d, parameters, search=False, n_jobs=CORES):
+def _fit_seconds(n, d, parameters, search=False, n_jobs=CORES, repeat=0):
     warm_up()
     X, y = make_friedman1(n, d, noise=1.0, random_state=0)
     model = BayesianMLPRegressor(random_state=0, n_jobs=n_jobs, **parameters)
     if search:
-        model = BayesFactorSearchCV(model, {"hidden_layer_sizes": [0, 2, 4, 6, 8]}, n_jobs=n_jobs)
+        model = BayesFactorSearchCV(model, {"hidden_layer_sizes": [0, 1, 2, 3, 4, 6]}, n_jobs=n_jobs)
     seconds = timed(model.fit, X, y + 5)[1]
     X, y = make_friedman1(5000, d, noise=0.0, random_state=1)
     return seconds, peak_megabytes(), -metrics.neg_rmse(model, X, y + 5)
@@ -134,9 +134,9 @@ def scale(quick):
 
 def cores(quick):
     for job in ("fit", "search")[: 1 if quick else None]:
-        one, two = (
-            isolated(_fit_seconds, 1000, 6, {}, job == "search", k, cores=k)[0] for k in (1, 2)
-        )
+        task = (_fit_seconds, 1000, 6, {}, job == "search")
+        runs = [[isolated(*task, k, repeat, cores=k)[0] for k in (1, 2)] for repeat in range(3)]
+        one, two = np.min(runs, axis=0)
         yield {"job": job, "one core (s)": one, "two cores (s)": two, "ratio": one / two}
 
 

@@ -53,6 +53,23 @@ def test_only_errors_that_could_change_the_choice_contend():
     assert ranking([-100, -4, 0], error=1).contenders() == [1, 2]
 
 
+def test_a_short_run_is_not_dismissed_by_a_long_one():
+    def fitted(size, history):
+        candidate = Candidate(BayesianMLPRegressor(), {}, 0)
+        candidate.history = history
+        candidate.model.log_evidence_ = history[max(history)]
+        candidate.model.n_parameters_ = size
+        return candidate
+
+    leader, rival = fitted(100, {0: -50.0, 1: -10.0, 2: 0.0}), fitted(150, {0: -60.0})
+    assert rival.shortfall(leader) == 75
+    assert fitted(150, {0: -60.0, 1: -30.0}).shortfall(leader) == 15
+    assert leader.shortfall(leader) == 0
+    table = np.array([0.0, -60.0]), np.ones(2), np.zeros(2, bool), np.array([100, 150]), 6.0
+    assert Ranking(*table).contenders() == []
+    assert Ranking(*table, np.array([0.0, 75.0])).contenders() == [0, 1]
+
+
 def test_the_default_search_is_silent_and_right():
     with warnings.catch_warnings():
         warnings.simplefilter("error")

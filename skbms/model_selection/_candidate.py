@@ -62,6 +62,7 @@ class Candidate:
             model.set_params(random_state=seed)
         self.error: Exception | None = None
         self.n_steps = 0  # of its latest fit; an estimator without chains counts 1
+        self.history: dict[int, float] = {}  # a Bayesian candidate's evidence after each round
         self._chains: list[Any] = []
 
     @property
@@ -110,9 +111,21 @@ class Candidate:
         if self.bayesian:
             self._chains = self._chains + results if batch else results
             self.plan.finish(self._chains, self.n_steps)
+            self.history[round_] = self.model.log_evidence_
         else:
             (self.estimator,) = results
             unwrap(self.estimator, needs="bic_")
+
+    def shortfall(self, leader: "Candidate") -> float:
+        """What the leader gained in the rounds that this missed, in proportion to their sizes.
+
+        Chains that are all too short err low together, which their spread does not show.
+        """
+        if self.error is not None or not self.history:
+            return 0.0
+        then = [value for k, value in leader.history.items() if k <= max(self.history)][-1]
+        gain = max(0.0, leader.model.log_evidence_ - then)
+        return float(gain * self.model.n_parameters_ / leader.model.n_parameters_)
 
     def standing(self) -> tuple[float, float, bool, float]:
         """Log evidence, its error, whether it converged, and the number of parameters."""

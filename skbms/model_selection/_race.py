@@ -41,7 +41,9 @@ class Race:
         evidence, error, converged, size = map(
             np.array, zip(*(c.standing() for c in self.candidates), strict=True)
         )
-        return Ranking(evidence, error, converged, size, self.search.threshold)
+        leader = self.candidates[np.nanargmax(evidence)]
+        shortfall = np.array([c.shortfall(leader) for c in self.candidates])
+        return Ranking(evidence, error, converged, size, self.search.threshold, shortfall)
 
     def undecided(self) -> list[int]:
         """The candidates between which the choice is still open."""

@@ -29,6 +29,7 @@ class Ranking:
     converged: NDArray[np.bool_]
     n_parameters: Floats
     threshold: float
+    shortfall: Floats | float = 0.0  # what each might gain from a run as long as the leader's
 
     @property
     def two_ln_bf(self) -> Floats:
@@ -50,7 +51,8 @@ class Ranking:
         """The candidates whose errors could still change the choice; none if it is settled."""
         winner, margin, size = self.winner, self.threshold / 2, self.n_parameters
         # An evidence that has not converged errs low, so it gets more room to rise.
-        up, down = self.error * np.where(self.converged, 2, 3), 2 * self.error
+        down = 2 * self.error
+        up = np.where(self.converged, down, 3 * self.error + self.shortfall)
         lead = self.log_evidence[:, None] - self.log_evidence  # of each row over each column
         most, least = lead + np.hypot(up[:, None], down), lead - np.hypot(down[:, None], up)
         most, least = most - _INDIFFERENCE, least + _INDIFFERENCE
