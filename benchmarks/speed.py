@@ -100,7 +100,9 @@ def _fit_seconds(n, d, parameters, search=False, n_jobs=CORES, repeat=0):
     X, y = make_friedman1(n, d, noise=1.0, random_state=0)
     model = BayesianMLPRegressor(random_state=0, n_jobs=n_jobs, **parameters)
     if search:
-        model = BayesFactorSearchCV(model, {"hidden_layer_sizes": [0, 1, 2, 3, 4, 6]}, n_jobs=n_jobs)
+        model = BayesFactorSearchCV(
+            model, {"hidden_layer_sizes": [0, 1, 2, 3, 4, 6]}, n_jobs=n_jobs
+        )
     seconds = timed(model.fit, X, y + 5)[1]
     X, y = make_friedman1(5000, d, noise=0.0, random_state=1)
     return seconds, peak_megabytes(), -metrics.neg_rmse(model, X, y + 5)
