@@ -21,8 +21,8 @@ PUBLISHED = {
     "power-plant": (3.19, -2.60),
 }
 OURS = {"skbms, recipe": RECIPE, "skbms, default": {}}
-#: The two large tables take minutes for a few splits, and vary little between them.
-SPLITS = dict.fromkeys(UCI, 20) | {"kin8nm": 5, "power-plant": 5}
+#: The largest table takes minutes for a few splits.
+SPLITS = dict.fromkeys(UCI, 20) | {"power-plant": 5}
 PEERS = {
     "sklearn-contrib-bde": forecasters.bde,
     "GaussianProcessRegressor": forecasters.gaussian_process,
