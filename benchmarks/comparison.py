@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.model_selection import RepeatedKFold
 
 from skbms import compare_scores
-from skbms.model_selection._fold_models import N_CHAINS
+from skbms.comparison._fold_models import N_CHAINS
 
 from .harness import TWO_DEVICES, isolated, resumable, timed
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skbms import BayesFactorSearchCV, BayesianMLPRegressor
-from skbms.model_selection._race import SIZES
+from skbms.search._race import SIZES
 
 from .harness import CORES, TWO_DEVICES, fastest, isolated, resumable, table, timed, warm_up
 from .rivers import murray_search

@@ -15,6 +15,10 @@ import pandas as pd
 ROOT = Path(__file__).parent.parent
 UCI = ("concrete", "energy", "yacht", "wine-quality-red", "kin8nm", "power-plant")
 CORES = 2
+#: Tanh units and normal noise on standardised data: the model of the evidence truths.
+PLAIN = {"activation": "tanh", "noise": "gaussian"} | dict.fromkeys(
+    ("target_transform", "target_support", "input_transform")
+)
 TWO_DEVICES = {"XLA_FLAGS": f"--xla_force_host_platform_device_count={CORES}"}
 
 

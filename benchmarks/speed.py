@@ -32,7 +32,6 @@ def peak_megabytes():
 @resumable
 def _gradient(n, d, size):
     from numba import njit
-
     from skbms._core.hamiltonian import differentiate
     from skbms._core.likelihood import new_noise
     from skbms._core.network import Network

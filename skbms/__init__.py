@@ -3,16 +3,22 @@
 from importlib.metadata import version
 
 from ._bayesian_mlp import BayesianMLPRegressor
+from ._classifier import BayesianMLPClassifier
 from ._ga_mlp import GAMLPRegressor
-from .model_selection import BayesFactorSearchCV, compare_models, compare_scores, prior_sensitivity
+from .comparison import compare_models, compare_scores
+from .forecasting import LagForecaster
+from .search import BayesFactorSearchCV, prior_sensitivity, select_inputs
 
 __version__ = version("skbms")
 
 __all__ = [
     "BayesFactorSearchCV",
+    "BayesianMLPClassifier",
     "BayesianMLPRegressor",
     "GAMLPRegressor",
+    "LagForecaster",
     "compare_models",
     "compare_scores",
     "prior_sensitivity",
+    "select_inputs",
 ]

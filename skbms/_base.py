@@ -1,23 +1,14 @@
-"""What the estimators share: safe fitting, stored state, and reaching through wrappers."""
+"""What the estimators share: safe fitting, and reaching through wrappers."""
 
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
-from sklearn.base import BaseEstimator
+from sklearn import get_config
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
-
-from ._core.kernels import Floats, Singles
-from ._core.scaling import InputScaling, TargetScaling
-from ._validation import check_inputs, check_target, time_index, time_order
-
-#: Of a fitted estimator's state. Raise it when that changes, and migrate in `__setstate__`.
-FORMAT_VERSION = 1
-
-_GRID = 2.0**24
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -41,47 +32,6 @@ def atomic(fit: F) -> F:
     return cast(F, wrapper)
 
 
-class Stored(BaseEstimator):
-    """An estimator whose pickles carry a format version."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_format_version": FORMAT_VERSION}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        version = state.pop("_format_version")
-        if version > FORMAT_VERSION:
-            raise ValueError(
-                f"This model was stored in format {version}, but this skbms reads formats up to "
-                f"{FORMAT_VERSION}. Upgrade skbms."
-            )
-        # The state is plain arrays, so scikit-learn's version has no bearing on it.
-        state.pop("_sklearn_version", None)
-        self.__dict__.update(state)
-
-
-@dataclass(frozen=True)
-class Table:
-    """Checked training data, in time order if it came with times."""
-
-    X: Floats
-    y: Floats
-    timed: bool
-
-    @classmethod
-    def read(cls, estimator: Any, X: Any, y: Any, times: Any = None) -> "Table":
-        inputs, target = check_inputs(estimator, X, fitting=True), check_target(y, X)
-        times = time_index(X, y) if times is None else times
-        if times is None:
-            return cls(inputs, target, False)
-        order = time_order(times)
-        return cls(inputs[order], target[order], True)
-
-    def standardised(self, inputs: InputScaling, target: TargetScaling) -> tuple[Singles, Singles]:
-        """On a fine grid, so that rounding from a change of units cannot alter a seeded fit."""
-        X, y = inputs.apply(self.X), target.apply(self.y).astype("float32")
-        return (X * _GRID).round() / _GRID, (y * _GRID).round() / _GRID
-
-
 def information_criteria(log_likelihood: float, n_parameters: int, n: float) -> tuple[float, float]:
     """AIC and BIC."""
     deviance = -2 * log_likelihood
@@ -97,10 +47,12 @@ def final_step(estimator: Any) -> tuple[Any, str]:
     return estimator, prefix
 
 
-def unwrap(estimator: Any, X: Any = None, needs: str = "n_parameters_") -> tuple[Any, Any]:
-    """The fitted model inside pipelines and searches that has ``needs``, and X as it sees it."""
+def innermost(estimator: Any, X: Any, needs: str) -> tuple[Any, Any]:
+    """The first model inside pipelines and searches that has ``needs``, or else the last.
+
+    Also returns X as that model sees it.
+    """
     check_is_fitted(estimator)
-    outer = estimator
     while not hasattr(estimator, needs):
         if isinstance(estimator, Pipeline):
             if X is not None and len(estimator) > 1:
@@ -109,8 +61,31 @@ def unwrap(estimator: Any, X: Any = None, needs: str = "n_parameters_") -> tuple
         elif hasattr(estimator, "best_estimator_"):
             estimator = estimator.best_estimator_
         else:
-            raise TypeError(
-                f"This needs a model with `{needs}`, such as BayesianMLPRegressor, alone or at "
-                f"the end of a Pipeline or refitted search. Got {type(outer).__name__}."
-            )
+            break
     return estimator, X
+
+
+def unwrap(estimator: Any, X: Any = None, needs: str = "n_parameters_") -> tuple[Any, Any]:
+    """`innermost`, for a model that must have ``needs``."""
+    model, X = innermost(estimator, X, needs)
+    if not hasattr(model, needs):
+        raise TypeError(
+            f"This needs a model with `{needs}`, such as BayesianMLPRegressor, alone or at "
+            f"the end of a Pipeline or refitted search. Got {type(estimator).__name__}."
+        )
+    return model, X
+
+
+def fit_arguments(estimator: Any, params: dict[str, Any], groups: Any = None) -> dict[str, Any]:
+    """``params`` as the estimator's ``fit`` takes them, with ``groups`` if it can use them."""
+    if get_config()["enable_metadata_routing"]:
+        wanted = get_routing_for_object(estimator).consumes("fit", ["groups"])
+        return params | ({"groups": groups} if wanted and groups is not None else {})
+    model, prefix = final_step(estimator)
+    if groups is not None and (has_fit_parameter(model, "groups") or _is_search(model)):
+        params = params | {"groups": groups}
+    return {name if "__" in name else prefix + name: value for name, value in params.items()}
+
+
+def _is_search(model: Any) -> bool:
+    return hasattr(model, "cv") and hasattr(model, "refit") and hasattr(model, "estimator")

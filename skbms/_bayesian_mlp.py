@@ -1,80 +1,79 @@
-"""The Bayesian neural network."""
+"""The Bayesian neural network for a numeric target."""
 
-import warnings
-from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
-from ._base import Stored, atomic
-from ._core.kernels import Floats
-from ._core.likelihood import DOF, NOISE_KINDS, STUDENT
-from ._core.network import Network
-from ._core.predictive import Forecast, NetworkForecast, NoisyForecast, noise_scale
-from ._core.scaling import Domain, InputScaling, TargetScaling
-from ._forecasting import BATCH_CELLS, ForecastMixin
-from ._parallel import raise_first, run_tasks
-from ._sampling import Plan
-from ._validation import (
-    check_choice,
-    check_count,
-    check_flag,
-    check_inputs,
-    check_number,
-    layer_sizes,
-)
-
-#: The `chain_disagreement_` above which a fit warns.
-_MAX_DISAGREEMENT = 0.4
+from . import _migrations
+from ._bayesian_base import BayesianNetwork
+from ._core.model.likelihoods.regression import NOISES, Regression
+from ._data.errors import ErrorModel
+from ._data.frames import Columns
+from ._data.prepared import Prepared, prepare_numbers
+from ._data.support import as_parameter, check_support
+from ._data.table import Design
+from ._forecasting import ForecastMixin
+from ._result import BayesianFit
+from ._validation import check_choice, check_number
 
 
-class BayesianMLPRegressor(ForecastMixin, RegressorMixin, Stored):
-    """A tanh network with a posterior over its weights, and its evidence.
+class BayesianMLPRegressor(ForecastMixin, RegressorMixin, BayesianNetwork):
+    """A neural network with a posterior over its weights, and its evidence.
 
-    Pass raw data: inputs and target are standardised inside `fit`.
+    Pass raw data: text, categories and gaps in X, and a skewed, rounded or censored y.
 
     Parameters
     ----------
-    hidden_layer_sizes : int or tuple of int, default=10
+    hidden_layer_sizes : int or tuple of int, default=(16, 16)
         Units in each hidden layer. 0 is the linear model.
+    activation : {"auto", "relu", "tanh"}, default="auto"
+        "relu" has a rounded corner. "auto" alternates between the two within each layer.
     prior : {"ard", "gaussian", "uniform"}, default="ard"
         "ard" infers a prior variance for each input, "gaussian" fixes them, and "uniform" is
         flat on [-100, 100] and needs ``sampler="am"``.
     prior_scale : float, default=1.0
         Multiplies the prior standard deviation of every weight.
-    noise : {"gaussian", "student", "heteroscedastic"}, default="gaussian"
+    noise : {"auto", "gaussian", "student", "heteroscedastic"}, default="auto"
         "student" infers its degrees of freedom and resists outliers. "heteroscedastic" is
-        normal, with a log scale that depends on the inputs and the last hidden layer.
-    target_transform : {None, "log", "boxcox"}, default=None
-        Model this transform of ``y + target_offset``. Predictions and evidence stay in the
-        units of y, so they can be compared between transforms.
+        normal, with a log scale that depends on the inputs and the last hidden layer. "auto" has
+        that scale, and is as skewed and heavy-tailed as the data call for.
+    target_transform : {"auto", None, "log", "boxcox"}, default="auto"
+        Model this transform of ``y + target_offset``. "auto" chooses a power and an offset, or
+        none. Predictions and evidence stay in the units of y.
     boxcox_power : float, default=0.2
-        From 0 to 2. A negative power would put some probability on an infinite y.
+        From 0 to 2, for "boxcox".
     target_offset : float, default=0.0
-        Added before a transform, to allow zeros. If no training value is negative, no
-        forecast is.
+        Added before "log" or "boxcox", to allow zeros. Under any transform, if no training
+        value is negative, no forecast is.
+    target_support : "auto", dict or None, default="auto"
+        How y was recorded: a dict with any of ``floor``, ``ceiling`` and ``step``. A value at a
+        limit means "this or beyond", and forecasts keep to the support. "auto" takes what the
+        ties in y reveal. None takes every value as exact, even a wild one such as -9999.
+    input_transform : "auto" or None, default="auto"
+        "auto" scales numbers robustly, adds their ranks or roots, and continues trends beyond
+        their range. None standardises them. The linear model has them unbent either way.
     skip_connection : bool, default=False
         Add a linear term beside the hidden units.
     effective_n_samples : "auto", float or None, default="auto"
-        How many independent rows the data are worth; the likelihood is weighted to match.
-        "auto" lowers it when the rows are a series with autocorrelated residuals. None takes
-        every row as independent.
+        How many independent rows the data are worth, or below 1 their share of the rows; the
+        likelihood is weighted to match. "auto" allows for series, groups and repeated rows.
+        None takes every row as independent.
     sampler : {"hybrid", "am"}, default="hybrid"
-        "am" is the recipe of Kingston, Maier and Lambert (2008). Its evidence holds only for
-        small networks without redundant units.
+        "am" is the recipe of Kingston, Maier and Lambert (2008), under which "auto" means their
+        model: tanh, normal noise and no transforms. Its evidence holds only for small networks
+        without redundant units.
     n_chains : int, default=4
         Independent runs. The error of the evidence comes from their spread.
     n_steps : int, default=None
-        Work for each chain. A hybrid step is about 20 gradients; None takes 1,000 to 15,000
-        by the size of the problem. An "am" step is one proposal; None takes 100,000.
-    n_draws : int, default=125
+        Work for each chain. A hybrid step is about 20 gradients, and None sets their number by
+        the size of the problem. An "am" step is one proposal; None takes 100,000.
+    n_draws : int, default=50
         Posterior draws kept from each chain.
+    warm_start : bool, default=False
+        Start from the last fit's posterior, on its scales. That suits data that have grown a
+        little. It is several times as fast, but measures no evidence.
     n_jobs : int, default=None
-        Chains to run at once. It never changes the result.
+        Threads for fitting and predicting. It never changes the result.
     random_state : int, RandomState, Generator or None, default=None
     verbose : int, default=0
         Show a progress bar.
@@ -91,6 +90,8 @@ class BayesianMLPRegressor(ForecastMixin, RegressorMixin, Stored):
     chain_disagreement_ : float
         The Monte Carlo error of predictions, in predictive standard deviations.
     effective_n_samples_ : float
+    target_support_ : dict
+        The ``floor``, ``ceiling`` and ``step`` that forecasts keep to, where there are any.
     n_parameters_ : int
         Weights and noise parameters.
     n_steps_ : int
@@ -99,156 +100,136 @@ class BayesianMLPRegressor(ForecastMixin, RegressorMixin, Stored):
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only when X has column names.
+
+    Examples
+    --------
+    >>> from skbms import BayesianMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(300, random_state=0)  # synthetic
+    >>> model = BayesianMLPRegressor(random_state=0).fit(X[:200], y[:200])
+    >>> model.score(X[200:], y[200:]) > 0.9
+    True
+    >>> model.predict_interval(X[200:], coverage=0.9).shape
+    (100, 2)
     """
 
-    _state: dict[str, Any]
-    chain_disagreement_: float
-    n_steps_: int
+    _reading = (
+        *("input_transform", "target_transform", "boxcox_power", "target_offset"),
+        *("target_support", "sampler", "_linear"),
+    )
 
     def __init__(
         self,
-        hidden_layer_sizes: int | tuple[int, ...] = 10,
+        hidden_layer_sizes: int | tuple[int, ...] = (16, 16),
         *,
+        activation: str = "auto",
         prior: str = "ard",
         prior_scale: float = 1.0,
-        noise: str = "gaussian",
-        target_transform: str | None = None,
+        noise: str = "auto",
+        target_transform: str | None = "auto",
         boxcox_power: float = 0.2,
         target_offset: float = 0.0,
+        target_support: Any = "auto",
+        input_transform: str | None = "auto",
         skip_connection: bool = False,
         effective_n_samples: str | float | None = "auto",
         sampler: str = "hybrid",
         n_chains: int = 4,
         n_steps: int | None = None,
-        n_draws: int = 125,
+        n_draws: int = 50,
+        warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
         self.prior = prior
         self.prior_scale = prior_scale
         self.noise = noise
         self.target_transform = target_transform
         self.boxcox_power = boxcox_power
         self.target_offset = target_offset
+        self.target_support = target_support
+        self.input_transform = input_transform
         self.skip_connection = skip_connection
         self.effective_n_samples = effective_n_samples
         self.sampler = sampler
         self.n_chains = n_chains
         self.n_steps = n_steps
         self.n_draws = n_draws
+        self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
+    _from_format_1 = staticmethod(_migrations.bayesian)
+
+    @property
+    def _hybrid(self) -> bool:
+        return self.sampler == "hybrid"
+
+    def _unless_the_papers(self, value: Any) -> Any:
+        return None if value == "auto" and not self._hybrid else value
+
     def _check_parameters(self) -> None:
-        layer_sizes(self.hidden_layer_sizes)
+        super()._check_parameters()
         check_choice(self.prior, "prior", ("ard", "gaussian", "uniform"))
-        check_choice(self.noise, "noise", NOISE_KINDS)
-        check_choice(self.target_transform, "target_transform", (None, "log", "boxcox"))
+        check_choice(self.noise, "noise", NOISES)
+        check_choice(self.target_transform, "target_transform", ("auto", None, "log", "boxcox"))
         check_choice(self.sampler, "sampler", ("hybrid", "am"))
-        check_number(self.prior_scale, "prior_scale", 1e-3, 1e3)
         check_number(self.boxcox_power, "boxcox_power", 0, 2)
         check_number(self.target_offset, "target_offset")
-        check_flag(self.skip_connection, "skip_connection")
-        if self.effective_n_samples is None or isinstance(self.effective_n_samples, str):
-            check_choice(self.effective_n_samples, "effective_n_samples", ("auto", None))
-        else:
-            check_number(self.effective_n_samples, "effective_n_samples", 1)
-        check_count(self.n_chains, "n_chains")
-        check_count(self.n_draws, "n_draws")
-        check_count(self.n_steps, "n_steps", optional=True)
-        check_count(self.verbose, "verbose", 0)
-        if self.prior == "uniform" and (self.sampler != "am" or self.prior_scale != 1):
+        check_support(self.target_support)
+        if self.prior == "uniform" and (self._hybrid or self.prior_scale != 1):
             raise ValueError(
                 "prior='uniform' needs sampler='am' and prior_scale=1: it is too wide to anneal "
                 "from, and its limits are fixed. Otherwise use prior='ard'."
             )
-        if self.sampler == "am" and self.noise != "gaussian":
+        if not self._hybrid and self.noise not in ("auto", "gaussian"):
             raise ValueError(
                 f"sampler='am' has Gaussian noise only. Use sampler='hybrid' for {self.noise!r}."
             )
+        if not self._hybrid and self._unless_the_papers(self.target_support):
+            raise ValueError("sampler='am' takes y as exact. Use sampler='hybrid' for a support.")
 
-    @atomic
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Estimate the evidence and draw from the posterior."""
-        plan = Plan(self, X, y)
-        if pilot := plan.pilot():
-            plan.discount(*raise_first(run_tasks([pilot], 1)))
-        label = "Chains" if self.verbose else None
-        chains = run_tasks(plan.tasks(plan.n_steps), self.n_jobs, progress=label)
-        plan.finish(raise_first(chains), plan.n_steps)
-        self._warn_if_chains_disagree()
-        return self
-
-    def _warn_if_chains_disagree(self) -> None:
-        if self.chain_disagreement_ > _MAX_DISAGREEMENT:
-            warnings.warn(
-                "The chains disagree about predictions, so another seed could move a forecast by "
-                "a good part of its standard deviation (see chain_disagreement_). Raise n_steps "
-                f"from {self.n_steps_}, or n_chains.",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
-
-    @property
-    def _network(self) -> Network:
-        check_is_fitted(self)
-        return Network(**self._state["network"])
-
-    @property
-    def _batch_rows(self) -> int:
-        return max(32, BATCH_CELLS // self._state["log_likelihood"].size)
-
-    def _forecasts(
-        self, X: Any, include_noise: bool, batch_rows: int | None = None
-    ) -> Iterator[tuple[slice, Forecast]]:
-        network, state = self._network, self._state
-        values = check_inputs(self, X, fitting=False)
-        inputs, target = InputScaling(**state["inputs"]), TargetScaling(**state["target"])
-        theta, noise = (state[key].reshape(-1, state[key].shape[-1]) for key in ("theta", "noise"))
-        size = batch_rows or self._batch_rows
-        for first in range(0, len(values), size):
-            rows = slice(first, first + size)
-            outputs = network.outputs(theta, inputs.apply(values[rows]))
-            if include_noise:
-                yield rows, NoisyForecast(outputs, noise, state["noise_kind"], target)
-            else:
-                yield rows, NetworkForecast(outputs, target)
-
-    def is_extrapolating(self, X: ArrayLike) -> NDArray[np.bool_]:
-        """Whether each row lies outside what the training inputs covered.
-
-        That is outside some input's range, or a combination of inputs further from the
-        centre (by Mahalanobis distance) than any training row.
-        """
-        check_is_fitted(self)
-        values = check_inputs(self, X, fitting=False)
-        scaled = InputScaling(**self._state["inputs"]).apply(values)
-        return Domain(**self._state["domain"]).excludes(values, scaled)
-
-    @property
-    def posterior_(self) -> dict[str, Floats]:
-        """Posterior draws: a dict of arrays shaped (chain, draw, ...), as ArviZ takes them.
-
-        Weights are for standardised data, and leave out constant inputs. Chains that fit far
-        worse than the best are left out, here and in predictions. Hidden units can swap places
-        and signs, so check convergence on the entries that do not depend on their order:
-        ``sigma`` (the noise scale, in the units of y or of its transform), ``dof``,
-        ``total_log_likelihood``, ``input_strength`` (the root mean square weight leaving each
-        input) and ``output_norm``.
-        """
-        network, state = self._network, self._state
-        theta, target = state["theta"], TargetScaling(**state["target"])
-        draws = network.named_weights(theta)
-        first = network.blocks[0].of(theta)[..., :-1]
-        draws["input_strength"] = np.sqrt(np.mean(first**2, axis=-2))
-        draws["output_norm"] = np.linalg.norm(draws["output_weights"], axis=-1)
-        draws["sigma"] = (
-            noise_scale(state["noise"], state["noise_kind"]) * target.transformed_spread
+    def _prepare(
+        self, columns: Columns, y: Any, design: Design, before: BayesianFit | None = None
+    ) -> Prepared:
+        support = self._unless_the_papers(self.target_support)
+        return prepare_numbers(
+            columns,
+            y,
+            design,
+            robust=self._unless_the_papers(self.input_transform) is not None,
+            linear=self._linear,
+            support=support,
+            transform=self._unless_the_papers(self.target_transform),
+            power=float(self.boxcox_power),
+            offset=float(self.target_offset),
+            drop_wild=support is not None,
+            scales=before and (before.encoder, before.units),
         )
-        if state["noise_kind"] == STUDENT:
-            draws["dof"] = state["noise"][..., DOF]
-        draws["total_log_likelihood"] = state["log_likelihood"]
-        return {name: values.copy() for name, values in draws.items()}
+
+    def _likelihood(self, data: Prepared, pilot: bool = False) -> Regression:
+        return NOISES["auto" if pilot else self.noise if self._hybrid else "gaussian"]
+
+    def _found(self, data: Prepared, share: float) -> dict[str, Any]:
+        found, units = super()._found(data, share), data.units
+        if self._hybrid and units is not None:
+            if self.target_support == "auto":
+                found["target_support"] = as_parameter(units.support)
+            if self.target_transform == "auto" and units.power is None:
+                found["target_transform"] = None
+            elif self.target_transform == "auto":
+                found |= {"boxcox_power": units.power, "target_offset": units.offset}
+                found["target_transform"] = "boxcox"
+        return found
+
+    @property
+    def target_support_(self) -> dict[str, float]:
+        units = self.result_.units
+        return {} if units is None else as_parameter(units.support)
+
+    def _error_model(self) -> ErrorModel | None:
+        return self.result_.errors

@@ -7,22 +7,29 @@ import numpy as np
 from deap.tools import Logbook
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._base import Stored, Table, atomic, information_criteria
-from ._core.genetic import Settings, evolve
-from ._core.kernels import Floats, Ints
-from ._core.network import Network
-from ._core.optimize import Objective
-from ._core.priors import PRECISION_PRIOR
-from ._core.scaling import InputScaling, TargetScaling
+from . import _migrations
+from ._base import atomic, information_criteria
+from ._core.compiled.activations import ACTIVATIONS
+from ._core.model.likelihoods.regression import PRECISION_PRIOR
+from ._core.model.network import Network
+from ._core.optimize.genetic import Settings, train
+from ._core.optimize.objective import LeastSquares
+from ._core.types import Flags, Floats, Ints
+from ._data.frames import read_inputs
+from ._data.prepared import prepare_numbers
+from ._data.table import Design, Table, read_design
+from ._data.trends import continued
+from ._limits import check_bytes, check_network_size
+from ._parallel import Task, raise_first, run_tasks
+from ._result import GeneticFit
+from ._stored import Stored
 from ._validation import (
-    check_bytes,
     check_choice,
     check_count,
     check_flag,
-    check_inputs,
-    check_network_size,
     check_number,
     draw_seeds,
     layer_sizes,
@@ -34,15 +41,41 @@ _MIN_VALIDATION_ROWS = 2
 _BATCH_ROWS = 2**14
 
 
-class GAMLPRegressor(RegressorMixin, Stored):
-    """A tanh network whose weights are found by a real-coded, elitist genetic algorithm.
+def _last_rows(table: Table, fraction: float, shuffle: bool, rng: np.random.Generator) -> Flags:
+    """About this share of the given rows: whole groups, the latest, or any."""
+    design, n = table.design, len(table.source)
+    turn: Any = rng.permutation(len(table.y))[table.source] if shuffle else np.arange(n)
+    station = np.zeros(n, dtype=int)
+    if design.group is not None:
+        turn = rng.permutation(design.group.max() + 1)[design.group] if shuffle else design.group
+    elif design.time is not None:
+        turn, station = design.time, station if design.station is None else design.station
+    last = np.zeros(n, dtype=bool)
+    for rows in np.split(np.argsort(station, kind="stable"), np.bincount(station).cumsum()[:-1]):
+        if len(turns := np.unique(turn[rows])):
+            last[rows] = turn[rows] >= turns[-math.ceil(round(fraction * len(turns), 9))]
+    return last
 
-    Pass raw data: inputs and target are standardised inside `fit`.
+
+def _time_ranks(design: Design) -> Ints:
+    """Each given row's position, were the rows in time order, station by station."""
+    keys = [key for key in (design.time, design.station) if key is not None]
+    return np.argsort(np.lexsort(keys)) if keys else np.arange(len(design.weight))
+
+
+class GAMLPRegressor(RegressorMixin, Stored):
+    """A network whose weights are found by a real-coded, elitist genetic algorithm.
+
+    It takes the same raw frames, weights and groups as `BayesianMLPRegressor`. A missing input
+    is replaced by what the other inputs suggest.
 
     Parameters
     ----------
     hidden_layer_sizes : int or tuple of int, default=10
         Units in each hidden layer. 0 is the linear model.
+    activation : {"auto", "relu", "tanh"}, default="auto"
+    input_transform : "auto" or None, default="auto"
+        Both as for `BayesianMLPRegressor`. None also keeps wild values of y.
     population_size : int, default=50
     n_generations : int, default=None
         The most generations. None is 24 with local search and 3,000 without.
@@ -60,7 +93,7 @@ class GAMLPRegressor(RegressorMixin, Stored):
         genetic algorithm of Kingston, Maier and Lambert (2008).
     early_stopping : bool or "auto", default="auto"
         Hold out rows, and return the weights with the lowest loss on them. "auto" does so where
-        a network would otherwise overfit: with under ten rows for each weight, or a time index.
+        a network would otherwise overfit: with under ten rows for each weight, times or groups.
         Rows are then too scarce to waste, so it ends with a local search on all of them, half as
         long as the one that led to those weights.
     validation_fraction : float, default=0.2
@@ -70,7 +103,8 @@ class GAMLPRegressor(RegressorMixin, Stored):
     tol : float, default=1e-4
         The relative fall in loss that counts as improvement.
     shuffle : bool, default=True
-        Hold out random rows. If False, or if the data have a time index, hold out the last.
+        Hold out random rows, or if False the last. Given groups, whole groups are held out.
+        Otherwise, given times, the last dates of every station are.
     random_state : int, RandomState, Generator or None, default=None
 
     Attributes
@@ -92,12 +126,26 @@ class GAMLPRegressor(RegressorMixin, Stored):
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only when X has column names.
+
+    Examples
+    --------
+    >>> from skbms import GAMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(300, random_state=0)  # synthetic
+    >>> GAMLPRegressor(random_state=0).fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.9
+    True
     """
+
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+    _from_format_1 = staticmethod(_migrations.genetic)
+    n_iter_: int
 
     def __init__(
         self,
         hidden_layer_sizes: int | tuple[int, ...] = 10,
         *,
+        activation: str = "auto",
+        input_transform: str | None = "auto",
         population_size: int = 50,
         n_generations: int | None = None,
         n_elites: int = 2,
@@ -114,6 +162,8 @@ class GAMLPRegressor(RegressorMixin, Stored):
         random_state: Any = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.input_transform = input_transform
         self.population_size = population_size
         self.n_generations = n_generations
         self.n_elites = n_elites
@@ -129,7 +179,14 @@ class GAMLPRegressor(RegressorMixin, Stored):
         self.shuffle = shuffle
         self.random_state = random_state
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
     def _settings(self) -> Settings:
+        check_choice(self.activation, "activation", ACTIVATIONS)
+        check_choice(self.input_transform, "input_transform", ("auto", None))
         check_count(self.n_elites, "n_elites")
         check_count(self.population_size, "population_size", self.n_elites + 1)
         check_count(self.n_generations, "n_generations", optional=True)
@@ -150,13 +207,16 @@ class GAMLPRegressor(RegressorMixin, Stored):
         given["n_iter_no_change"] = self.n_iter_no_change or patience
         return Settings(**given)
 
-    def _hold_out(self, table: Table, network: Network, rng: np.random.Generator) -> Ints:
-        n = len(table.y)
-        count = math.ceil(round(self.validation_fraction * n, 9))
+    def _hold_out(self, table: Table, network: Network, rng: np.random.Generator) -> Flags:
+        """Which of the distinct rows to validate on."""
+        design, n = table.design, len(table.y)
+        related = design.time is not None or design.group is not None
+        held = np.zeros(n, dtype=bool)
+        held[table.source[_last_rows(table, self.validation_fraction, self.shuffle, rng)]] = True
+        count, wanted = int(held.sum()), self.early_stopping
         usable = _MIN_VALIDATION_ROWS <= count <= n - 2
-        wanted = self.early_stopping
         if wanted == "auto":
-            scarce = table.timed or n < _ROWS_PER_WEIGHT * network.n_weights
+            scarce = related or n < _ROWS_PER_WEIGHT * network.n_weights
             wanted = usable and scarce and bool(network.hidden)
         if wanted and not usable:
             raise ValueError(
@@ -164,60 +224,58 @@ class GAMLPRegressor(RegressorMixin, Stored):
                 f"validate on and {n - count} to train on, and each needs at least 2. Change it, "
                 "or set early_stopping=False."
             )
-        order = rng.permutation(n) if self.shuffle and not table.timed else np.arange(n)
-        return np.sort(order[n - count :]) if wanted else order[:0]
+        return held & bool(wanted)
 
     @atomic
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Evolve the weights."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Evolve the weights. The arguments are as for `BayesianMLPRegressor.fit`."""
         settings, hidden = self._settings(), layer_sizes(self.hidden_layer_sizes)
-        rng = np.random.default_rng(draw_seeds(self.random_state, 1))
-        table = Table.read(self, X, y)
-        inputs, target = InputScaling.fit(table.X), TargetScaling.fit(table.y)
-        network, n = Network(int(inputs.used.sum()), hidden), len(table.y)
-        check_network_size(network, n)
+        split_seed, seed = draw_seeds(self.random_state, 2)
+        (columns, design), robust = (
+            read_design(X, y, sample_weight, groups),
+            bool(self.input_transform),
+        )
+        data = prepare_numbers(
+            columns, y, design, robust=robust, linear=not hidden, drop_wild=robust
+        )
+        rows, table, units = data.rows, data.table, data.units
+        assert units is not None
+        network = Network(rows.X.shape[1], hidden, activation=self.activation)
+        check_network_size(network, len(rows.X))
         size = 40 * self.population_size * network.n_weights
         check_bytes(size, "The population", "Lower population_size.")
-        held = self._hold_out(table, network, rng)
-        scaled_X, scaled_y = table.standardised(inputs, target)
-
-        def objective(rows: Ints) -> Objective:
-            return Objective(scaled_X[rows], scaled_y[rows], network)
-
-        training = objective(np.delete(np.arange(n), held))
-        result = evolve(network, training, objective(held) if len(held) else None, settings, rng)
-        theta, everything = result.theta, objective(np.arange(n))
-        if len(held) and self.early_stopping == "auto" and result.depth:
-            theta = everything.refine(theta, result.depth // 2)
-        self._state: dict[str, Any] = {
-            "inputs": inputs._asdict(),
-            "target": target._asdict(),
-            "network": network.fields(),
-            "theta": theta,
-            "log": {
-                name: np.array(result.logbook.select(name)) * (target.spread * target.spread)
-                for name in result.logbook[0]
-                if name != "gen"
-            },
-        }
-        log = self._state["log"]
+        held = self._hold_out(table, network, np.random.default_rng(split_seed))
+        rows = rows._replace(weight=table.weight)
+        task = Task(train, (rows,), (network, held, self.early_stopping == "auto", settings, seed))
+        ((theta, losses),) = raise_first(run_tasks([task], 1))
+        log = {name: values * (units.spread * units.spread) for name, values in losses.items()}
+        self.result_ = GeneticFit(data.encoder, units, network, theta, log)
         self.loss_curve_, self.n_iter_ = log["min"].tolist(), len(log["min"])
-        self.validation_rows_, self.validation_scores_ = held, None
-        if len(held):
-            losses = np.array(result.logbook.select("validation"))
-            self.validation_scores_ = (1 - losses / (float(scaled_y[held].var()) or 1.0)).tolist()
+        self.validation_rows_ = np.sort(_time_ranks(design)[table.given[held[table.source]]])
+        self.validation_scores_ = None
+        if held.any():
+            variance = float(np.cov(rows.y[0, held], aweights=rows.weight[held], ddof=0))
+            self.validation_scores_ = (1 - losses["validation"] / (variance or 1.0)).tolist()
         # The floor is the Bayesian model's, and keeps a perfect fit's likelihood finite.
-        loss = max(everything.losses(theta[None])[0], 2 * PRECISION_PRIOR[1] / n)
-        log_likelihood = -n * (math.log(2 * math.pi * loss) / 2 + 0.5 + math.log(target.spread))
+        n, error = table.count, LeastSquares(rows, network).errors(theta[None])[0]
+        loss = max(error, 2 * PRECISION_PRIOR[1] / n)
+        log_likelihood = -n * (math.log(2 * math.pi * loss) / 2 + 0.5 + math.log(units.spread))
         self.n_parameters_ = network.n_weights + 1
         self.aic_, self.bic_ = information_criteria(log_likelihood, self.n_parameters_, n)
+        self.__dict__.update(columns.attributes())
         return self
 
     @property
     def logbook_(self) -> Any:
         """Rebuilt from plain arrays, so that a stored model does not depend on DEAP's classes."""
         check_is_fitted(self)
-        logbook, log = Logbook(), self._state["log"]
+        logbook, log = Logbook(), self.result_.log
         logbook.header = ["gen", *log]
         for generation in range(self.n_iter_):
             logbook.record(gen=generation, **{k: float(v[generation]) for k, v in log.items()})
@@ -226,10 +284,9 @@ class GAMLPRegressor(RegressorMixin, Stored):
     def predict(self, X: ArrayLike) -> Floats:
         """The network's output, in the units of y."""
         check_is_fitted(self)
-        values, state = check_inputs(self, X, fitting=False), self._state
-        network, inputs = Network(**state["network"]), InputScaling(**state["inputs"])
-        outputs = [
-            network.outputs(state["theta"][None], inputs.apply(values[k : k + _BATCH_ROWS]))[0, 0]
-            for k in range(0, len(values), _BATCH_ROWS)
-        ]
-        return TargetScaling(**state["target"]).invert(np.concatenate(outputs))
+        fit = self.result_
+        values = fit.encoder.encode(read_inputs(X, self)).values
+        parts = (values[k : k + _BATCH_ROWS] for k in range(0, len(values), _BATCH_ROWS))
+        fixed = (fit.network, fit.theta[None], fit.encoder.numbers)
+        outputs = [continued(*fixed, part)[0, 0, : len(part)] for part in parts]
+        return fit.units.invert(np.concatenate(outputs))

@@ -1,10 +1,12 @@
 """A table of results that prints well in a terminal and in a notebook."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
 import numpy as np
+from sklearn.compose import ColumnTransformer
 
 
 class Report(dict[str, Any]):
@@ -67,3 +69,29 @@ class Report(dict[str, Any]):
 def probability(value: float) -> str:
     """For a sentence: rounded down, so that it never reads as more than it is."""
     return "over 0.999" if value > 0.999 else f"{np.floor(value * 1000 + 1e-9) / 1000:.3f}"
+
+
+def distinct(names: list[str]) -> list[str]:
+    """Numbers the names that occur more than once."""
+    tally = Counter(names)
+    return [name if tally[name] == 1 else f"{name} (#{k})" for k, name in enumerate(names)]
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, ColumnTransformer):  # a choice of inputs
+        kept = [columns for _, step, columns in value.transformers if step != "drop"]
+        return " + ".join(str(name) for columns in kept for name in np.ravel(columns))
+    return " ".join(str(getattr(value, "__name__", value)).split())
+
+
+def describe(params: dict[str, Any]) -> str:
+    """A search candidate's name in tables and messages."""
+    parts = []
+    for key, value in params.items():
+        name = key.rpartition("__")[2]
+        if name != "hidden_layer_sizes":
+            parts.append(f"{name}={_brief(value)}")
+            continue
+        size = "x".join(map(str, np.ravel(value)))
+        parts.insert(0, "linear" if size in ("", "0") else f"{size} unit{'s' * (size != '1')}")
+    return ", ".join(parts) or "the estimator as given"

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.signal import lfilter
 from sklearn.utils import Bunch
 
-from ._core.kernels import Floats
-from ._validation import check_count, check_number, draw_seeds, name_rows
+from ._core.types import Floats
+from ._data.record import Record
+from ._validation import check_count, check_number, draw_seeds
 
 __all__ = ["lag_by_date", "make_river", "make_teacher"]
 
@@ -82,10 +84,13 @@ def lag_by_date(
 ) -> tuple[Any, Any]:
     """Inputs and target for a forecast, lagged by calendar days and not by rows.
 
+    These are for fitting and verifying: the latest days have no target yet, and are left out. For
+    today's forecast use `skbms.LagForecaster`.
+
     Parameters
     ----------
-    daily : pandas.DataFrame
-        At most one row a day, with a DatetimeIndex, in any order and with any gaps.
+    daily : DataFrame
+        At most one row a day, with a time index or a column of dates, in any order, with gaps.
     target : str
         The column to forecast.
     lead : int
@@ -97,30 +102,23 @@ def lag_by_date(
     -------
     X : DataFrame with columns such as ``flow_lag7``
     y : Series
-        Both are indexed by issue date. Days with anything missing are left out.
+        In pandas both are indexed by issue date. Days with anything missing are left out.
     """
     check_count(lead, "lead")
-    if not hasattr(getattr(daily, "index", None), "normalize"):
-        raise TypeError("daily must be a DataFrame indexed by date: see pandas.to_datetime.")
-    if absent := [name for name in dict.fromkeys([target, *lags]) if name not in daily.columns]:
-        raise ValueError(f"There is no column {absent}. The columns are {list(daily.columns)}.")
-    daily = daily[list(dict.fromkeys([target, *lags]))].dropna(how="all")
-    days = daily.index.tz_localize(None).normalize()
-    if (bad := days.duplicated() | days.isna()).any():
-        raise ValueError(
-            f"The date is missing or repeated in {name_rows(daily, bad)}. Keep one row a day, "
-            "for example with daily.resample('D').mean()."
-        )
-    daily = daily.set_axis(days).sort_index().asfreq("D")
-    X = daily[[]].copy()
-    for name, days_back in lags.items():
-        for lag in days_back:
-            check_count(lag, f"A lag of {name!r}", 0)
-            X[f"{name}_lag{lag}"] = daily[name].shift(lag)
-    y = daily[target].shift(-lead)
-    complete = X.notna().all(axis=1) & y.notna()
-    if not complete.any():
+    pairs = [(name, lag) for name, days_back in lags.items() for lag in days_back]
+    for name, lag in pairs:
+        check_count(lag, f"A lag of {name!r}", 0)
+    record = Record.read(daily, [target, *lags], daily=True)
+    days = np.arange(record.length)
+    inputs = {f"{name}_lag{lag}": record.at(name, days - lag) for name, lag in pairs}
+    values = record.at(target, days + lead)
+    if not (complete := ~np.isnan([values, *inputs.values()]).any(axis=0)).any():
         raise ValueError(
             "No day has all of these inputs and the target. Use fewer columns or lags."
         )
-    return X[complete], y[complete]
+    table = record.frame(
+        days[complete], {k: v[complete] for k, v in {**inputs, target: values}.items()}
+    )
+    X, y = nw.from_native(table).select(list(inputs)).to_native(), table[target]
+    getattr(y, "attrs", {})["lead"] = lead  # for ForecastDisplay
+    return X, y

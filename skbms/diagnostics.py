@@ -1,6 +1,6 @@
-"""The check for redundant hidden units, after Kingston, Maier and Lambert (2008)."""
+"""Checks of a fitted network: its redundant units, and its leave-one-out log density."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
@@ -11,12 +11,13 @@ from scipy.special import chdtri
 
 from ._base import unwrap
 from ._core.blas import one_blas_thread
-from ._core.kernels import Floats
-from ._core.likelihood import PRECISION
+from ._core.forecast.loo import leave_blocks_out
+from ._core.model.network import Network
+from ._core.types import Floats, Ints
 from ._report import Report
 from ._validation import central_levels
 
-__all__ = ["Redundancy", "check_redundancy"]
+__all__ = ["LeaveOneOut", "Redundancy", "check_redundancy", "leave_one_out"]
 
 _MAX_DRAWS = 1000
 
@@ -28,7 +29,8 @@ class Redundancy:
     Attributes
     ----------
     output_weights : ndarray of shape (n_draws, n_units)
-        Draws with the units' order and signs aligned, strongest unit first.
+        Draws with the units' order and signs aligned, strongest unit first. With more than two
+        classes, each is the size of the unit's effect along its usual pattern over the classes.
     intervals : ndarray of shape (n_units, 2)
     units : list of int
         Those whose interval includes zero. Any one of them can go.
@@ -62,53 +64,61 @@ class Redundancy:
         return repr(self.summary())
 
 
-def _align(features: Floats, weights: Floats, first: int) -> tuple[Floats, Floats]:
+def _align(
+    network: Network, features: Floats, weights: Floats, first: int
+) -> tuple[Floats, Floats]:
     """Reorder and flip each draw's units to match a reference, by what they compute."""
     size = np.linalg.norm(features, axis=2, keepdims=True) + 1e-12
-    features, weights = features.copy(), weights.copy()
+    features, weights, count = features.copy(), weights.copy(), features.shape[1]
+    unlike = [~np.isin(np.arange(count), network.units_like(unit)) for unit in range(count)]
     reference = features[first] / size[first]
     for _ in range(3):  # the reference moves from one draw to the mean of the aligned ones
         for k, cosines in enumerate(reference @ (features / size).transpose(0, 2, 1)):
-            slots, units = linear_sum_assignment(cosines**2, maximize=True)
-            signs = np.where(cosines[slots, units] < 0, -1, 1)
+            slots, units = linear_sum_assignment(cosines**2 - 2.0 * np.array(unlike), maximize=True)
+            signs = np.where(cosines[slots, units] < 0, -1, 1)[:, None]
             weights[k], size[k] = signs * weights[k, units], size[k, units]
-            features[k] = signs[:, None] * features[k, units]
+            features[k] = signs * features[k, units]
         total = (features / size).sum(axis=0)
         reference = total / (np.linalg.norm(total, axis=1, keepdims=True) + 1e-12)
-    middle = np.median(weights, axis=0)
-    signs, order = np.where(middle < 0, -1, 1), np.argsort(-abs(middle))
-    return (features * signs[:, None])[:, order], (weights * signs)[:, order]
+    # Half of the draws give each unit's pattern over the outputs, so that noise does not.
+    patterns = np.median(weights[: 1 + len(weights) // 2], axis=0)
+    patterns /= np.linalg.norm(patterns, axis=1, keepdims=True) + 1e-300
+    along = np.einsum("kuc,uc->ku", weights, patterns)
+    order = np.argsort(-np.median(along, axis=0))
+    flips = np.sign(patterns) if patterns.shape[1] == 1 else 1.0
+    return (features * flips)[:, order], along[:, order]
 
 
 def _aligned_output_layer(model: Any) -> tuple[Floats, Floats]:
     """Draws of the output weights, and their covariance given each draw's hidden units."""
-    network, state = model._network, model._state
-    every = -(-state["log_likelihood"].size // _MAX_DRAWS)
-    theta = state["theta"].reshape(-1, network.n_weights)[::every]
-    probe = state["probe"].astype(np.float64)
+    posterior, probe = model.result_.posterior, model.result_.probe
+    network, every = posterior.network, -(-posterior.log_likelihood.size // _MAX_DRAWS)
+    theta, parameters = (values[::every] for values in posterior.flat)
     features = network.features(theta, probe).astype(np.float64)
     free = orth(np.column_stack([np.ones(len(probe)), *(probe.T if network.skip else ())]))
     features -= features @ free @ free.T  # what the bias and a skip connection cannot supply
-    best = int(state["log_likelihood"].ravel()[::every].argmax())
-    features, weights = _align(features, network.named_weights(theta)["output_weights"], best)
-    trust = state["noise"][..., PRECISION].ravel()[::every] * model.effective_n_samples_
-    precision = features @ features.transpose(0, 2, 1) * (trust / len(probe))[:, None, None]
+    weights = network.output.of(theta)[:, : network.n_means, :-1].swapaxes(1, 2)
+    weights = weights - weights.mean(axis=2, keepdims=True) * (network.n_means > 1)
+    best = int(posterior.log_likelihood.ravel()[::every].argmax())
+    features, weights = _align(network, features, weights, best)
+    spread = posterior.likelihood.spread(network.outputs(theta, probe), parameters)[: len(probe)]
+    trust = np.mean(spread**-2.0) * model.effective_n_samples_ / len(probe)
     prior = np.eye(weights.shape[1]) / np.mean(weights**2)
-    return weights, np.linalg.inv(precision + prior)
+    return weights, np.linalg.inv(trust * features @ features.transpose(0, 2, 1) + prior)
 
 
 def check_redundancy(estimator: Any, coverage: float = 0.95) -> Redundancy:
-    """Find the hidden units whose output weight may be zero.
+    """Find the hidden units whose output weight may be zero (Kingston, Maier and Lambert, 2008).
 
     Parameters
     ----------
-    estimator : fitted BayesianMLPRegressor, or a Pipeline or search that ends in one
+    estimator : a fitted Bayesian network, or a Pipeline or search that ends in one
     coverage : float, default=0.95
         Of the intervals and of the joint regions.
     """
     levels = central_levels(coverage)
     model, _ = unwrap(estimator, needs="log_evidence_")
-    if not model._network.hidden:
+    if not model.result_.posterior.network.hidden:
         raise ValueError("The linear model has no hidden units to check.")
     with one_blas_thread():
         weights, covariance = _aligned_output_layer(model)
@@ -131,3 +141,61 @@ def check_redundancy(estimator: Any, coverage: float = 0.95) -> Redundancy:
         if not together or reaches_origin([*together, unit]):
             together.append(unit)
     return Redundancy(weights, intervals, units, pairs, len(together))
+
+
+@dataclass(frozen=True)
+class LeaveOneOut:
+    """How well a network forecasts each training row without having seen it.
+
+    Attributes
+    ----------
+    log_density : float
+        The mean over the rows, in the units of y. Higher is better.
+    se : float
+        Its standard error over new data like these.
+    doubtful : float
+        The share of rows whose Pareto shape is over 0.7, and whose estimate is so too high.
+    pointwise : ndarray of shape (n_rows,)
+        For the distinct training rows, sorted by y, or for at most 4,000 of them.
+    log_likelihood : ndarray of shape (n_draws, n_rows)
+        From which that comes.
+    """
+
+    log_density: float
+    se: float
+    doubtful: float
+    pointwise: Floats = field(repr=False)
+    log_likelihood: Floats = field(repr=False)
+    weight: Floats = field(repr=False)
+    block: Ints = field(repr=False)
+
+    def difference(self, other: "LeaveOneOut") -> tuple[float, float]:
+        """This minus another fit's on the same rows, and the standard error of that."""
+        if not np.array_equal(self.block, other.block):
+            return self.log_density - other.log_density, float(np.hypot(self.se, other.se))
+        return _mean_and_error(self.pointwise - other.pointwise, self.weight, self.block)
+
+
+def _mean_and_error(values: Floats, weight: Floats, block: Ints) -> tuple[float, float]:
+    share, count = weight / weight.sum(), block.max() + 1
+    parts = np.bincount(block, share * (values - share @ values))
+    return float(share @ values), float(np.sqrt(parts @ parts * count / max(count - 1, 1)))
+
+
+def leave_one_out(estimator: Any) -> LeaveOneOut:
+    """Estimate held-out log density from one fit, by Pareto-smoothed importance sampling.
+
+    Rows that depend on each other are left out together: a whole group, or a stretch of a series.
+
+    Parameters
+    ----------
+    estimator : a fitted Bayesian network, or a Pipeline or search that ends in one
+    """
+    stored = unwrap(estimator, needs="log_evidence_")[0].result_.pointwise
+    if stored is None:
+        raise ValueError("A model from release 0.1 kept no pointwise likelihoods. Refit it.")
+    logs, weight, block = stored.log_likelihood.astype(float), stored.weight, stored.block
+    values, shapes = leave_blocks_out(logs, weight, block)
+    doubtful = float(np.mean(shapes[block] > 0.7))
+    mean, error = _mean_and_error(values, weight, block)
+    return LeaveOneOut(mean, error, doubtful, values, stored.log_likelihood, weight, block)

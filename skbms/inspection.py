@@ -1,78 +1,49 @@
 """What a fitted network has learnt about each input, with credible intervals.
 
-These take a BayesianMLPRegressor, or a Pipeline or search that ends in one, and work on the
-user's own columns. Each is worked out for every posterior draw, without the noise.
+These take a BayesianMLPRegressor or BayesianMLPClassifier, or a Pipeline or search that ends in
+one, and work on the user's own columns. Each is worked out for every posterior draw, without the
+noise. For two classes y is the probability of the second. For more, results have a row for each
+class, named in a ``class`` column.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing, check_array
 
-from ._base import unwrap
-from ._core.kernels import Floats
+from ._core.types import Floats
+from ._probe import FEW_VALUES, Probe
 from ._report import Report
 from ._validation import central_levels, check_count
 
 __all__ = ["input_relevance", "response_curve", "sensitivities"]
 
-#: Larger tables are represented by this many of their rows.
-_MAX_ROWS = 256
+
+def _slopes(probe: Probe, position: int) -> Floats:
+    """Shaped (row, draw, output), for the rows in which the column is known."""
+    column = probe.columns.numbers[:, position]
+    values, own = np.unique(column[~np.isnan(column)]), column[probe.rows]
+    if len(values) < 2 or np.isnan(own).all():
+        return np.zeros_like(probe.borrowing(position, probe.rows))
+    if len(values) <= FEW_VALUES:
+        at = np.searchsorted(values, own)
+        low, high = (values[(at + k).clip(0, len(values) - 1)] for k in (-1, 1))
+    else:  # differences stay within the column's range, outside which a transformer may fail
+        low, high = (np.clip(own + k * np.nanstd(column), *values[[0, -1]]) for k in (-0.05, 0.05))
+    rise = probe.outputs(position, high) - probe.outputs(position, low)
+    return rise[~np.isnan(own)] / (high - low)[~np.isnan(own), None, None]
 
 
-class _Probe:
-    """Rows of X whose columns can be changed one at a time."""
-
-    def __init__(self, estimator: Any, X: Any) -> None:
-        self.estimator, self.framed = estimator, hasattr(X, "columns")
-        self.X = X if self.framed else check_array(X, dtype=np.float64, ensure_all_finite=False)
-        self.names = list(X.columns) if self.framed else [f"x{k}" for k in range(self.X.shape[1])]
-        self.rows = np.sort(np.random.default_rng(0).permutation(len(self.X))[:_MAX_ROWS])
-        self.sample = _safe_indexing(self.X, self.rows)
-
-    def position(self, feature: Any) -> int:
-        if feature in self.names:
-            return self.names.index(feature)
-        if isinstance(feature, int | np.integer) and 0 <= feature < len(self.names):
-            return int(feature)
-        raise ValueError(f"X has no column {feature!r}. Its columns are {self.names}.")
-
-    def column(self, position: int) -> Floats:
-        try:
-            return np.asarray(_safe_indexing(self.X, position, axis=1), dtype=float)
-        except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"Column {self.names[position]!r} is not numeric, so it has no slope. Name the "
-                "numeric columns in `features`."
-            ) from error
-
-    def outputs(self, position: int, values: Floats) -> Floats:
-        """Shaped (row, draw), with one column replaced."""
-        if self.framed:
-            columns = {name: self.sample[name] for name in self.names}
-            changed = type(self.sample)({**columns, self.names[position]: values})
-        else:
-            changed = self.sample.copy()
-            changed[:, position] = values
-        model, inputs = unwrap(self.estimator, changed, "log_evidence_")
-        return np.concatenate([f.draws for _, f in model._forecasts(inputs, False)])
-
-    def slopes(self, features: Sequence[Any] | None) -> Iterator[tuple[str, float, Floats]]:
-        """Each input's name, standard deviation, and slopes shaped (row, draw)."""
-        for position in map(self.position, self.names if features is None else features):
-            column = self.column(position)
-            spread, ends = float(np.nanstd(column)), (np.nanmin(column), np.nanmax(column))
-            # Differences stay within the column's range, outside which a transformer may fail.
-            low, high = (np.clip(column[self.rows] + k * spread, *ends) for k in (-0.01, 0.01))
-            rise = self.outputs(position, high) - self.outputs(position, low)
-            run = np.where(high > low, high - low, np.inf)
-            yield str(self.names[position]), spread, rise / run[:, None]
-
-
-def _intervals(name: str, draws: Floats, levels: Floats) -> dict[str, Floats]:
-    lower, upper = np.quantile(draws, levels, axis=1)
-    return {name: draws.mean(axis=1), "lower": lower, "upper": upper}
+def _table(key: str, labels: Any, name: str, draws: Any, probe: Probe, levels: Floats) -> Report:
+    """From draws shaped (label, draw, output)."""
+    count = np.shape(draws)[2]
+    columns: dict[str, Any] = {key: np.repeat(labels, count)}
+    if not isinstance(labels, np.ndarray):
+        columns[key] = columns[key].tolist()
+    if count > 1:
+        columns["class"] = probe.classes * len(labels)
+    lower, upper = np.quantile(draws, levels, axis=1).reshape(2, -1)
+    return Report(columns | {name: np.mean(draws, axis=1).ravel(), "lower": lower, "upper": upper})
 
 
 def input_relevance(
@@ -81,32 +52,48 @@ def input_relevance(
     """How far y moves when an input moves by one standard deviation, most relevant first.
 
     That is the root mean square of the posterior mean slope over the rows of ``X``, times the
-    input's standard deviation, in the units of y. An irrelevant input's interval starts at or
-    near zero. Columns: ``input``, ``relevance``, ``lower``, ``upper``.
+    input's standard deviation, in the units of y. For a category it is the standard deviation of
+    its levels' effects. An irrelevant input's interval starts at or near zero. Columns:
+    ``input``, ``relevance``, ``lower``, ``upper``.
     """
-    levels, found = central_levels(coverage), {}
-    for name, spread, slopes in _Probe(estimator, X).slopes(features):
-        # Each draw is measured along the mean pattern of slopes. Its own root mean square would
+    levels, probe, found = central_levels(coverage), Probe(estimator, X), {}
+    for position in probe.positions(features):
+        if probe.category(position) is None:
+            spread = np.ma.masked_invalid(probe.columns.numbers[:, position]).std() or 0.0
+            moves = _slopes(probe, position) * spread
+        else:
+            others = probe.rng.integers(len(probe.X), size=len(probe.rows))
+            moves = probe.borrowing(position, others) - probe.borrowing(position, probe.rows)
+            moves /= np.sqrt(2)
+        # Each draw is measured along the mean pattern of moves. Its own root mean square would
         # count posterior uncertainty as relevance.
-        pattern = slopes.mean(axis=1)
+        pattern = moves.mean(axis=1)
         length = np.linalg.norm(pattern) * np.sqrt(len(pattern)) or 1.0
-        found[name] = (spread * pattern @ slopes / length).clip(min=0)
+        found[str(probe.names[position])] = (np.einsum("nc,nkc->k", pattern, moves) / length).clip(
+            0
+        )
     names = sorted(found, key=lambda name: -found[name].mean())
-    draws = np.array([found[name] for name in names])
-    return Report({"input": names, **_intervals("relevance", draws, levels)})
+    return _table("input", names, "relevance", [found[n][:, None] for n in names], probe, levels)
 
 
 def sensitivities(
     estimator: Any, X: Any, *, features: Sequence[Any] | None = None, coverage: float = 0.9
 ) -> Report:
-    """The mean slope of y against each input over the rows of ``X``, in their own units.
+    """The mean slope of y against each numeric input over the rows of ``X``, in their own units.
 
     Columns: ``input``, ``slope``, ``lower``, ``upper``.
     """
-    levels = central_levels(coverage)
-    found = {name: s.mean(axis=0) for name, _, s in _Probe(estimator, X).slopes(features)}
-    draws = np.array(list(found.values()))
-    return Report({"input": list(found), **_intervals("slope", draws, levels)})
+    levels, probe = central_levels(coverage), Probe(estimator, X)
+    wanted = probe.positions(features)
+    numeric = [position for position in wanted if probe.category(position) is None]
+    others = [probe.names[position] for position in wanted if position not in numeric]
+    note = f"Categories are not numeric, so they have no slope: {others}. See response_curve."
+    if not numeric or (others and features is not None):
+        raise ValueError(note)
+    draws = [_slopes(probe, position).mean(axis=0) for position in numeric]
+    report = _table("input", [str(probe.names[k]) for k in numeric], "slope", draws, probe, levels)
+    report.notes += [note] if others else []
+    return report
 
 
 def response_curve(
@@ -114,13 +101,27 @@ def response_curve(
 ) -> Report:
     """Partial dependence: the mean output over the rows of ``X`` as one input is varied.
 
-    The input runs from its 1st to its 99th percentile. Columns: ``value``, ``response``,
-    ``lower``, ``upper``.
+    A number runs from its 1st to its 99th percentile, or over its own values if it has no more
+    than ``n_points``. A category takes its commonest ``n_points`` levels. Columns: ``value``,
+    ``response``, ``lower``, ``upper``.
     """
-    levels, probe = central_levels(coverage), _Probe(estimator, X)
+    levels, probe = central_levels(coverage), Probe(estimator, X)
     check_count(n_points, "n_points", 2)
-    position = probe.position(feature)
-    low, high = np.nanquantile(probe.column(position), [0.01, 0.99])
-    grid = np.linspace(low, high, n_points)
-    draws = [probe.outputs(position, np.full(len(probe.rows), v)).mean(axis=0) for v in grid]
-    return Report({"value": grid, **_intervals("response", np.array(draws), levels)})
+    position, count = probe.position(feature), len(probe.rows)
+    column, grid = probe.columns.numbers[:, position], list[Any]()
+    if (labels := probe.category(position)) is None:
+        grid = np.unique(column[~np.isnan(column)]).tolist()
+        if len(grid) > n_points:
+            low, high = np.nanquantile(column, [0.01, 0.99])
+            grid = np.linspace(low, high, n_points).tolist()
+        draws = [probe.outputs(position, np.full(count, value)) for value in grid]
+    else:
+        codes, donors, counts = np.unique(labels.codes, return_index=True, return_counts=True)
+        common = np.sort(np.argsort(-counts, kind="stable")[:n_points])
+        grid = [labels.levels[code] or "(missing)" for code in codes[common]]
+        if position not in probe.columns.text:
+            common = common[np.argsort(column[donors[common]])]
+            grid = column[donors[common]].tolist()
+        draws = [probe.borrowing(position, np.full(count, donor)) for donor in donors[common]]
+    values = grid if isinstance(grid[0], str) else np.array(grid)
+    return _table("value", values, "response", np.mean(draws, axis=1), probe, levels)

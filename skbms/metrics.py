@@ -1,20 +1,26 @@
 """Forecast verification, as functions of arrays and as ``(estimator, X, y)`` scorers.
 
 Observations come first, as in scikit-learn. For a scorer greater is better, except for
-`interval_coverage`. Scorers see through pipelines and searches.
+`interval_coverage`. Scorers see through pipelines and searches, and take any regressor whose
+``predict`` has ``return_std``, as a normal forecast. Under metadata routing they request
+``sample_weight``.
 """
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.metrics import mean_squared_error, root_mean_squared_error
-from sklearn.utils import _safe_indexing, check_array, check_consistent_length
+from sklearn.utils import _safe_indexing
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from ._base import unwrap
-from ._core.kernels import Floats
-from ._validation import central_levels, check_target
+from ._core.forecast.predictive import Forecast
+from ._core.types import Floats
+from ._data.frames import read_matrix, read_numbers, read_weights
+from ._forecasting import read_forecasts
+from ._validation import central_levels, draw_seeds
 
 __all__ = [
     "coverage",
@@ -36,132 +42,216 @@ __all__ = [
     "skill",
 ]
 
+F = TypeVar("F", bound=Callable[..., Any])
+Weights = ArrayLike | None
+
 #: Evenly spread quantiles that stand for a forecast in `neg_crps`, to about 0.1%.
 CRPS_LEVELS = (np.arange(50) + 0.5) / 50
 
 
+def _request() -> Any:
+    request = MetadataRequest(owner="skbms.metrics")
+    request.score.add_request(param="sample_weight", alias=True)
+    return request
+
+
+def _scorer(function: F) -> F:
+    """Give a function what scikit-learn looks for before it passes weights to a scorer."""
+    vars(function).update(get_metadata_routing=_request, _accept_sample_weight=partial(bool, 1))
+    return function
+
+
+def _mean(values: Any, data: Any, sample_weight: Weights) -> float:
+    weight = read_weights(sample_weight, data)
+    rows = slice(None) if weight is None else weight > 0
+    return float(np.average(values[rows], weights=None if weight is None else weight[rows]))
+
+
 def _pair(y_true: ArrayLike, y_pred: ArrayLike, name: str = "y_pred") -> tuple[Floats, Floats]:
-    return check_target(y_true, name="y_true"), check_target(y_pred, y_true, name)
+    return read_numbers(y_true, name="y_true"), read_numbers(y_pred, y_true, name)
 
 
 def _bounds(interval: ArrayLike, y_true: ArrayLike | None = None) -> tuple[Floats, Floats]:
-    bounds = check_array(interval, dtype=np.float64, input_name="interval")
-    check_consistent_length(bounds, y_true)
+    bounds = read_matrix(interval, y_true, "interval")
     if bounds.shape[1] != 2 or (bounds[:, 0] > bounds[:, 1]).any():
         raise ValueError("interval must be shaped (n_samples, 2), with the lower bound first.")
     return bounds[:, 0], bounds[:, 1]
 
 
-def crps(y_true: ArrayLike, ensemble: ArrayLike) -> float:
+def crps_by_row(y: Floats, ordered: Floats) -> Floats:
+    """From ensembles that are sorted."""
+    errors, levels = ordered - y[:, None], (np.arange(ordered.shape[1]) + 0.5) / ordered.shape[1]
+    return 2 * np.einsum("nm,nm->n", errors, (errors > 0) - levels) / len(levels)
+
+
+def crps(y_true: ArrayLike, ensemble: ArrayLike, *, sample_weight: Weights = None) -> float:
     """The mean continuous ranked probability score, in the units of y. Lower is better.
 
     ``ensemble`` is shaped (n_samples, n_members): random draws, or evenly spread quantiles.
     """
-    members = np.sort(check_array(ensemble, dtype=np.float64, input_name="ensemble"), axis=1)
-    errors = members - check_target(y_true, members, "y_true")[:, None]
-    levels = (np.arange(members.shape[1]) + 0.5) / members.shape[1]
-    return float(2 * np.mean(errors * ((errors > 0) - levels)))
+    y, members = read_numbers(y_true, name="y_true"), read_matrix(ensemble, y_true, "ensemble")
+    return _mean(crps_by_row(y, np.sort(members, axis=1)), y_true, sample_weight)
 
 
-def coverage(y_true: ArrayLike, interval: ArrayLike) -> float:
+def coverage(y_true: ArrayLike, interval: ArrayLike, *, sample_weight: Weights = None) -> float:
     """The share of observations inside their interval."""
-    y, (lower, upper) = check_target(y_true, name="y_true"), _bounds(interval, y_true)
-    return float(np.mean((lower <= y) & (y <= upper)))
+    y, (lower, upper) = read_numbers(y_true, name="y_true"), _bounds(interval, y_true)
+    slack = 1e-7 * abs(y)  # a bound on a grid is the observed value, however that was stored
+    return _mean((lower - slack <= y) & (y <= upper + slack), y_true, sample_weight)
 
 
-def interval_width(interval: ArrayLike) -> float:
+def interval_width(interval: ArrayLike, *, sample_weight: Weights = None) -> float:
     """The mean width of the intervals."""
     lower, upper = _bounds(interval)
-    return float(np.mean(upper - lower))
+    return _mean(upper - lower, interval, sample_weight)
 
 
-def interval_score(y_true: ArrayLike, interval: ArrayLike, coverage: float = 0.9) -> float:
+def interval_score(
+    y_true: ArrayLike, interval: ArrayLike, coverage: float = 0.9, *, sample_weight: Weights = None
+) -> float:
     """Winkler's score for central intervals: width plus a penalty for misses. Lower is better."""
-    y, (lower, upper) = check_target(y_true, name="y_true"), _bounds(interval, y_true)
+    y, (lower, upper) = read_numbers(y_true, name="y_true"), _bounds(interval, y_true)
     miss = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
-    return float(np.mean(upper - lower + miss / central_levels(coverage)[0]))
+    return _mean(upper - lower + miss / central_levels(coverage)[0], y_true, sample_weight)
 
 
-def kge(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+def kge(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: Weights = None) -> float:
     """The Kling-Gupta efficiency of 2009. 1 is perfect. A constant forecast is uncorrelated."""
-    observed, forecast = _pair(y_true, y_pred)
-    if not np.ptp(observed) or not observed.mean():
+    both, weight = np.array(_pair(y_true, y_pred)), read_weights(sample_weight, y_true)
+    means, covariance = np.average(both, 1, weight), np.cov(both, aweights=weight, ddof=0)
+    if not np.ptp(both[0]) or not means[0]:
         raise ValueError("KGE needs observations that vary and whose mean is not zero.")
-    correlation = np.corrcoef(observed, forecast)[0, 1] if np.ptp(forecast) else 0.0
-    parts = [correlation, forecast.std() / observed.std(), forecast.mean() / observed.mean()]
+    spreads = np.sqrt(np.diag(covariance))
+    correlation = covariance[0, 1] / spreads.prod() if np.ptp(both[1]) else 0.0
+    parts = [correlation, spreads[1] / spreads[0], means[1] / means[0]]
     return float(1 - np.linalg.norm(np.subtract(parts, 1)))
 
 
-def skill(y_true: ArrayLike, y_pred: ArrayLike, baseline: ArrayLike) -> float:
+def _mse(y_true: ArrayLike, y_pred: ArrayLike, name: str, sample_weight: Weights) -> float:
+    return _mean(np.subtract(*_pair(y_true, y_pred, name)) ** 2, y_true, sample_weight)
+
+
+def skill(
+    y_true: ArrayLike, y_pred: ArrayLike, baseline: ArrayLike, *, sample_weight: Weights = None
+) -> float:
     """1 - MSE / the baseline forecast's MSE: 0 is no better than it, and 1 is perfect."""
-    reference = mean_squared_error(*_pair(y_true, baseline, "baseline"))
-    if not reference:
+    read_numbers(baseline, y_pred, "baseline")
+    if not (reference := _mse(y_true, baseline, "baseline", sample_weight)):
         raise ValueError("The baseline is perfect, so skill against it is undefined.")
-    return float(1 - mean_squared_error(*_pair(y_true, y_pred)) / reference)
+    return 1 - _mse(y_true, y_pred, "y_pred", sample_weight) / reference
 
 
-def _forecast(method: str, estimator: Any, X: Any, argument: Any) -> Floats:
-    model, inputs = unwrap(estimator, X, method)
-    return np.asarray(getattr(model, method)(inputs, argument))
+def pit_values(estimator: Any, X: Any, y: ArrayLike, random_state: Any = 0) -> Floats:
+    """Where each observation fell in its forecast distribution. Uniform if well calibrated.
+
+    A value that has a probability of its own, such as a zero flow or a count, is placed at random
+    within that probability.
+    """
+    values = read_numbers(y, X)
+    luck = np.random.default_rng(draw_seeds(random_state, 1)).random(len(values))
+
+    def place(rows: slice, forecast: Forecast) -> Floats:
+        at, step = values[rows], forecast.support.step
+        below, upto = forecast.cdf(np.c_[at - step if step else np.nextafter(at, -np.inf), at]).T
+        return np.asarray(below + luck[rows] * (upto - below))
+
+    return read_forecasts(estimator, X, place)
 
 
-def pit_values(estimator: Any, X: Any, y: ArrayLike) -> Floats:
-    """Where each observation fell in its forecast distribution. Uniform if well calibrated."""
-    return _forecast("predict_cdf", estimator, X, y)
-
-
-def neg_aic(estimator: Any, X: Any = None, y: Any = None) -> float:
+@_scorer
+def neg_aic(estimator: Any, X: Any = None, y: Any = None, sample_weight: Weights = None) -> float:
     """Minus the model's AIC. That belongs to its training data, so X and y are not used."""
     return -float(unwrap(estimator, needs="aic_")[0].aic_)
 
 
-def neg_bic(estimator: Any, X: Any = None, y: Any = None) -> float:
+@_scorer
+def neg_bic(estimator: Any, X: Any = None, y: Any = None, sample_weight: Weights = None) -> float:
     """Minus the model's BIC. That belongs to its training data, so X and y are not used."""
     return -float(unwrap(estimator, needs="bic_")[0].bic_)
 
 
-def neg_rmse(estimator: Any, X: Any, y: ArrayLike) -> float:
+def _observed(y: ArrayLike, X: Any, sample_weight: Weights) -> tuple[Floats, dict[str, Any]]:
+    """Checked against X, and so free of labels. A row without weight needs no value."""
+    weight = read_weights(sample_weight, X)
+    values = read_numbers(y, X, needed=True if weight is None else weight > 0)
+    return np.where(np.isfinite(values), values, 0), {"sample_weight": weight}
+
+
+@_scorer
+def neg_rmse(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None) -> float:
     """Minus the root mean squared error."""
-    return -float(root_mean_squared_error(y, estimator.predict(X)))
+    values, weights = _observed(y, X, sample_weight)
+    return -float(np.sqrt(_mse(values, estimator.predict(X), "y_pred", **weights)))
 
 
-def neg_crps(estimator: Any, X: Any, y: ArrayLike) -> float:
+@_scorer
+def neg_crps(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None) -> float:
     """Minus `crps`, from 50 quantiles of each forecast."""
-    return -crps(y, _forecast("predict_quantiles", estimator, X, CRPS_LEVELS))
+    values = _observed(y, X, sample_weight)[0]
+    scores = read_forecasts(
+        estimator, X, lambda k, f: crps_by_row(values[k], f.ensemble(CRPS_LEVELS))
+    )
+    return -_mean(scores, X, sample_weight)
 
 
-def log_score(estimator: Any, X: Any, y: ArrayLike) -> float:
+@_scorer
+def log_score(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None) -> float:
     """The mean log predictive density."""
-    return float(_forecast("log_predictive_density", estimator, X, y).mean())
+    values = _observed(y, X, sample_weight)[0]
+    return _mean(
+        read_forecasts(estimator, X, lambda k, f: f.log_density(values[k])), X, sample_weight
+    )
+
+
+def _interval(estimator: Any, X: Any, coverage: float) -> Floats:
+    levels = central_levels(coverage)
+    return read_forecasts(estimator, X, lambda _, forecast: forecast.quantiles(levels))
 
 
 _share_covered = coverage  # the scorers below have a parameter of that name
 
 
-def interval_coverage(estimator: Any, X: Any, y: ArrayLike, coverage: float = 0.9) -> float:
+@_scorer
+def interval_coverage(
+    estimator: Any, X: Any, y: ArrayLike, coverage: float = 0.9, sample_weight: Weights = None
+) -> float:
     """The share inside the central interval. Report it, but do not maximise it."""
-    return _share_covered(y, _forecast("predict_interval", estimator, X, coverage))
+    values, weights = _observed(y, X, sample_weight)
+    return _share_covered(values, _interval(estimator, X, coverage), **weights)
 
 
-def neg_interval_width(estimator: Any, X: Any, y: Any = None, coverage: float = 0.9) -> float:
+@_scorer
+def neg_interval_width(
+    estimator: Any, X: Any, y: Any = None, coverage: float = 0.9, sample_weight: Weights = None
+) -> float:
     """Minus `interval_width`."""
-    return -interval_width(_forecast("predict_interval", estimator, X, coverage))
+    weight = read_weights(sample_weight, X)
+    return -interval_width(_interval(estimator, X, coverage), sample_weight=weight)
 
 
-def neg_interval_score(estimator: Any, X: Any, y: ArrayLike, coverage: float = 0.9) -> float:
+@_scorer
+def neg_interval_score(
+    estimator: Any, X: Any, y: ArrayLike, coverage: float = 0.9, sample_weight: Weights = None
+) -> float:
     """Minus `interval_score`."""
-    return -interval_score(y, _forecast("predict_interval", estimator, X, coverage), coverage)
+    values, weights = _observed(y, X, sample_weight)
+    return -interval_score(values, _interval(estimator, X, coverage), coverage, **weights)
 
 
-def kge_score(estimator: Any, X: Any, y: ArrayLike) -> float:
+@_scorer
+def kge_score(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None) -> float:
     """`kge` of the estimator's predictions."""
-    return kge(y, estimator.predict(X))
+    values, weights = _observed(y, X, sample_weight)
+    return kge(values, estimator.predict(X), **weights)
 
 
-def _skill_score(column: str | int, estimator: Any, X: Any, y: ArrayLike) -> float:
-    return skill(y, estimator.predict(X), _safe_indexing(X, column, axis=1))
+def _skill_score(
+    column: str | int, estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None
+) -> float:
+    values, weights = _observed(y, X, sample_weight)
+    return skill(values, estimator.predict(X), _safe_indexing(X, column, axis=1), **weights)
 
 
 def make_skill_scorer(column: str | int) -> Any:
     """A scorer of `skill` against a column of X: for persistence, the target's latest value."""
-    return partial(_skill_score, column)
+    return _scorer(partial(_skill_score, column))

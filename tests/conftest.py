@@ -3,9 +3,10 @@ import os
 import numpy as np
 import pytest
 from hypothesis import settings
+from scipy.signal import lfilter
 
-from benchmarks.harness import MissingData
-from skbms import BayesianMLPRegressor
+from benchmarks.harness import PLAIN, MissingData
+from skbms import BayesianMLPRegressor, GAMLPRegressor
 from skbms.datasets import make_teacher
 
 os.environ["MPLBACKEND"] = "agg"
@@ -22,10 +23,38 @@ def pytest_runtest_call(item):
         pytest.skip(str(reason))
 
 
+def plain(size=10, **parameters):
+    """Tanh units and normal noise on standardised data, for which most truths are known."""
+    return BayesianMLPRegressor(**{"hidden_layer_sizes": size, "n_draws": 125} | PLAIN | parameters)
+
+
 def quick(size=2, **parameters):
-    """A short run, for tests that are not about accuracy."""
-    defaults = {"hidden_layer_sizes": size, "n_steps": 200, "n_draws": 25, "random_state": 0}
+    """A short run of that, for tests that are not about accuracy."""
+    return plain(size, **{"n_steps": 200, "n_draws": 25, "random_state": 0} | parameters)
+
+
+def brief(size=(16, 16), **parameters):
+    """A short run of the default model."""
+    defaults = {"hidden_layer_sizes": size, "n_steps": 300, "n_chains": 2, "random_state": 0}
     return BayesianMLPRegressor(**defaults | parameters)
+
+
+def genetic(size=10, **parameters):
+    return GAMLPRegressor(size, activation="tanh", input_transform=None, **parameters)
+
+
+def covered(model, X, y):
+    lower, upper = model.predict_interval(X).T
+    return np.mean((lower <= y) & (y <= upper))
+
+
+def rmse(a, b):
+    return np.sqrt(np.mean((np.asarray(a) - np.asarray(b)) ** 2))
+
+
+def persistent(rng, rho, *shape):
+    """Autoregressions of unit variance, down the first axis."""
+    return lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.normal(size=shape), axis=0)
 
 
 @pytest.fixture(scope="session")

@@ -16,11 +16,16 @@ from sklearn.model_selection import (
     RepeatedStratifiedKFold,
     TimeSeriesSplit,
 )
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.comparison import false_winner_rate
 from benchmarks.harness import data_file
 from skbms import BayesFactorSearchCV, compare_models, compare_scores
+from skbms._splits import held_out_share, overlap
+from skbms.comparison._compare_scores import Options, compare_table
+from skbms.comparison._score_table import ScoreTable
 
 from .conftest import quick
 
@@ -246,3 +251,99 @@ def test_searches():
         compare_scores(timed)
     ours = BayesFactorSearchCV(quick(), {"hidden_layer_sizes": [0, 1]}, cv=TimeSeriesSplit(3))
     assert compare_scores(ours.fit(X, y)).test_fraction == pytest.approx(1 / 3)
+
+
+DAYS = pd.date_range("2020", periods=80)
+
+
+def first_test_day(model, X, y):
+    return float(X.index.min().dayofyear)
+
+
+@pytest.mark.parametrize("cv", [3, TimeSeriesSplit(3)])
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1), rng.permutation(80)])
+def test_dated_rows_are_split_forward_in_time(cv, order):
+    frame = pd.DataFrame(X, DAYS).iloc[order]
+    result = compare_models([Ridge(), Ridge(9)], frame, y[order], cv=cv, scoring=first_test_day)
+    assert result.scores[:, 0].tolist() == [21, 41, 61]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cv": list(TimeSeriesSplit(3).split(X))}, "train on the future"),
+        ({"cv": KFold(4), "groups": np.arange(80) % 8}, "rewards memorising"),
+        ({"y": pd.Series(y, DAYS)}, "different order"),
+        ({"y": pd.Series(y, DAYS[::-1].tz_localize("UTC"))}, "other dates"),
+    ],
+)
+def test_splits_that_leak_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        compare_models([Ridge(), Ridge(9)], pd.DataFrame(X, DAYS[::-1]), **{"y": y} | options)
+
+
+def test_groups_are_held_out_whole_and_reach_nested_searches():
+    site = np.arange(80) % 8
+    inner = GridSearchCV(Ridge(), {"alpha": [1, 9]}, cv=GroupKFold(2))
+    ours = BayesFactorSearchCV(quick(0), {}, cv=GroupKFold(2))
+    models = {"theirs": make_pipeline(StandardScaler(), inner), "ours": ours, "ridge": Ridge()}
+    sites = lambda model, X, y: float(len(set(X[:, -1])))  # noqa: E731
+    result = compare_models(models, np.c_[X, site], y, groups=site, scoring=sites)
+    np.testing.assert_array_equal(result.scores, np.ones((8, 3)))
+
+
+def test_params_and_every_kind_of_scorer():
+    weight = (np.arange(80) % 4 > 0) * 1.0
+    models = [make_pipeline(StandardScaler(), Ridge()), Ridge()]
+    result = compare_models(
+        models, X, y + 1e3 * (weight == 0), cv=4, params={"sample_weight": weight}
+    )
+    assert result.scores.min() > 0.5
+    both = compare_models(models, X, y, scoring=lambda m, X, y: {"a": m.score(X, y), "b": y.max()})
+    several = compare_models(
+        models, X, y, scoring=[lambda m, X, y: m.score(X, y), lambda *a: a[2].max()]
+    )
+    assert list(both) == ["a", "b"]
+    for first, second in zip(both.values(), several.values(), strict=True):
+        np.testing.assert_array_equal(first.scores, second.scores)
+
+
+@pytest.mark.parametrize("stride", [1, 5])
+def test_overlapping_windows_name_few_false_winners(stride):
+    windows = [(np.arange(900 + k), np.arange(900 + k, 930 + k)) for k in range(0, 60, stride)]
+    design = {"test_fraction": held_out_share(windows), "overlap": overlap(windows)}
+    options, named = Options("corrected", None, "scaled", False, 100, 0), 0
+    for errors in abs(np.random.default_rng(0).normal(size=(400, 990, 2))):
+        values = np.array([errors[test].mean(axis=0) for _, test in windows])
+        table = ScoreTable(["a", "b"], values, [""] * len(windows))
+        named += (
+            abs(compare_table(table, False, options, **design).contrast("a", "b").p_better - 0.5)
+            > 0.45
+        )
+    assert 0.04 < named / 400 < 0.14
+    result = compare_models([Ridge(), Ridge(9)], *make_regression(990, 3, noise=9), cv=windows)
+    assert result.overlap.inflation == design["overlap"][0] > 3
+
+
+def test_across_data_sets_the_order_follows_the_test():
+    level = np.random.default_rng(0).uniform(1, 3, 20)
+    table = pd.DataFrame({"c": 1.2 * level, "b": level, "a": 0.8 * level})
+    table.loc[19] = [4900, 5000, 5100]
+    table.loc[19, "b"] = np.nan
+    with pytest.warns(UserWarning, match="Missing scores"):
+        summary = compare_scores(table, greater_is_better=False, method="signed_rank").summary()
+    assert summary["model"] == ["a", "b", "c"]
+    assert summary.verdict.startswith("a is better than b")
+
+
+def test_an_absurd_number_of_draws_is_refused():
+    with pytest.raises(ValueError, match="n_draws=1,000,000,000 is over the limit"):
+        compare_scores(SCORES, n_draws=10**9, **DESIGN)
+
+
+def test_a_metric_that_a_search_lacks_is_refused():
+    search = GridSearchCV(Ridge(), {"alpha": [1, 9]}, scoring="neg_mean_absolute_error").fit(X, y)
+    assert compare_scores(search, metric=search.scoring).metric == "mean_absolute_error"
+    for scores in (search, search.cv_results_):
+        with pytest.raises(ValueError, match="holds"):
+            compare_scores(scores, metric="r2", n_splits=5)

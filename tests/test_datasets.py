@@ -21,7 +21,7 @@ def test_lags_count_days_and_not_rows():
     ("frame", "lags", "message"),
     [
         (pd.concat([daily, daily[:1]]), {"flow": [0]}, "repeated in 1 row"),
-        (daily.reset_index(), {"flow": [0]}, "indexed by date"),
+        (daily.reset_index(drop=True), {"flow": [0]}, "indexed by date"),
         (daily, {"rain": [0]}, "no column"),
         (daily, {"flow": [-1]}, "lag of 'flow'"),
         (daily, {"flow": [30]}, "No day has all"),

@@ -5,11 +5,10 @@ import pytest
 from scipy.special import boxcox
 
 from benchmarks.harness import table
-from skbms import BayesianMLPRegressor
-from skbms._core.chain import Chain
-from skbms._core.evidence import not_stuck, pool
+from skbms._core.sampling.chain import Chain
+from skbms._core.sampling.evidence import not_stuck, pool
 
-from .conftest import quick
+from .conftest import plain, quick
 from .reference import brute_force_evidence
 
 #: For teacher.csv under prior="gaussian", by quadrature and by importance sampling.
@@ -20,7 +19,7 @@ y = np.array([1.1, 0.7, 1.6, 1.9, 4.4, 3.1, 6.5, 3.9])
 
 
 def tiny(size=1, **parameters):
-    model = BayesianMLPRegressor(size, n_steps=20_000, n_draws=5, random_state=0, **parameters)
+    model = plain(size, n_steps=20_000, n_draws=5, random_state=0, **parameters)
     return model.fit(x[:, None], y).log_evidence_
 
 
@@ -42,6 +41,27 @@ def test_tiny_networks(size, prior, noise, skip):
     )
 
 
+@pytest.mark.parametrize("noise", ["gaussian", "student", "auto"])
+@pytest.mark.parametrize("support", [None, {"floor": 2}, {"floor": 1, "ceiling": 4, "step": 1}])
+def test_the_default_network_and_every_way_of_recording(noise, support):
+    limits = {"floor": -np.inf, "ceiling": np.inf, "step": 0} | (support or {})
+    seen = (y.round() if limits["step"] else y).clip(limits["floor"], limits["ceiling"])
+    low = np.where(seen == limits["floor"], -np.inf, seen - limits["step"] / 2)
+    cells = low, np.where(seen == limits["ceiling"], np.inf, seen + limits["step"] / 2)
+    truth = brute_force_evidence(x, seen, 2, "ard", noise, cells=cells, activation="auto")
+    model = plain(2, noise=noise, activation="auto", target_support=support, n_steps=10_000)
+    got = model.set_params(n_draws=5, random_state=0).fit(x[:, None], seen).log_evidence_
+    assert got == pytest.approx(truth, abs=0.2)
+
+
+def test_weights_against_brute_force():
+    weight = np.array([1, 3, 1, 2, 1, 1, 4, 1.0])
+    model = plain(1, n_steps=20_000, n_draws=5, random_state=0)
+    counts = weight * weight.sum() / (weight @ weight)
+    truth = brute_force_evidence(x, y, 1, "ard", power=counts)
+    assert model.fit(x[:, None], y, weight).log_evidence_ == pytest.approx(truth, abs=0.15)
+
+
 @pytest.mark.parametrize(("name", "power", "offset"), [("log", 0.0, 0.0), ("boxcox", 0.3, 0.5)])
 def test_a_transform_brings_its_jacobian(name, power, offset):
     truth = brute_force_evidence(x, boxcox(y + offset, power), 1, "ard")
@@ -57,19 +77,19 @@ def test_a_weighted_likelihood():
 
 @pytest.mark.parametrize("size", TRUTHS)
 def test_teacher(size):
-    model = BayesianMLPRegressor(size, prior="gaussian", random_state=0).fit(*table("teacher"))
+    model = plain(size, prior="gaussian", random_state=0).fit(*table("teacher"))
     assert model.log_evidence_ == pytest.approx(TRUTHS[size], abs=1 if size else 0.05)
     assert model.evidence_converged_
 
 
 def test_annealing_agrees_with_quadrature(small):
-    model = BayesianMLPRegressor(0, prior="gaussian", n_steps=5000, random_state=0).fit(*small)
+    model = plain(0, prior="gaussian", n_steps=5000, random_state=0).fit(*small)
     assert model.chain_log_evidence_.mean() == pytest.approx(model.log_evidence_, abs=0.25)
 
 
 @pytest.mark.parametrize("size", [1, pytest.param(4, marks=pytest.mark.slow)])
 def test_two_errors_cover_the_truth(size):
-    model, covered = BayesianMLPRegressor(size, prior="gaussian", n_draws=10, n_jobs=2), 0
+    model, covered = plain(size, prior="gaussian", n_draws=10, n_jobs=2), 0
     for seed in range(20):
         model.set_params(random_state=seed).fit(*table("teacher"))
         covered += abs(model.log_evidence_ - TRUTHS[size]) <= 2 * model.log_evidence_se_
@@ -84,7 +104,7 @@ def test_short_and_single_runs_are_flagged(small):
 
 
 def chain(log_evidence, fits):
-    return Chain(log_evidence, None, None, np.array(fits, dtype=float), 0.0)
+    return Chain(log_evidence, 0.0, None, None, np.array(fits, dtype=float))
 
 
 def test_disagreeing_or_rising_chains_have_not_converged():
@@ -99,9 +119,7 @@ def test_only_a_chain_far_below_the_others_is_dropped():
 
 
 def paper(size, **parameters):
-    return BayesianMLPRegressor(size, sampler="am", prior="gaussian", random_state=0).set_params(
-        **parameters
-    )
+    return plain(size, sampler="am", prior="gaussian", random_state=0).set_params(**parameters)
 
 
 @pytest.mark.parametrize(("size", "tolerance"), [(0, 0.1), (1, 1.0)])

@@ -8,12 +8,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.harness import table
-from skbms import BayesianMLPRegressor
 from skbms.datasets import make_teacher
 from skbms.diagnostics import check_redundancy
 from skbms.inspection import input_relevance, response_curve, sensitivities
 
-from .conftest import quick
+from .conftest import plain, quick
 
 
 @pytest.mark.parametrize("extra", [0, 2])
@@ -22,7 +21,7 @@ def test_redundancy_is_found_where_it_is(extra, n_steps):
     found = []
     for seed in range(20):
         size = 1 + seed % 4
-        model = BayesianMLPRegressor(size + extra, n_steps=n_steps, random_state=seed)
+        model = plain(size + extra, n_steps=n_steps, random_state=seed)
         found.append(check_redundancy(model.fit(*make_teacher(n_units=size, random_state=seed))))
     assert sum(result.n_redundant == extra for result in found) >= 18
     assert sum(bool(result.pairs) == bool(extra) for result in found) >= 18
@@ -68,6 +67,6 @@ def test_a_response_curve_recovers_the_function():
 
 def test_ar9_lags():
     X, y = table("ar9")
-    found = input_relevance(BayesianMLPRegressor(random_state=0).fit(X, y), X)
+    found = input_relevance(plain(random_state=0).fit(X, y), X)
     assert set(found["input"][:3]) == {"x0", "x3", "x8"}
     assert found["upper"][3:].max() < found["lower"][:3].min() / 2

@@ -11,10 +11,11 @@ from deap import creator
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV
 
-from skbms import GAMLPRegressor
-from skbms._core.genetic import blend, mutate, tournament
+from skbms._core.optimize.genetic import blend, mutate, tournament
 from skbms.datasets import make_teacher
 from skbms.metrics import neg_bic
+
+from .conftest import genetic
 
 X, y = make_teacher(300, 4, 2, noise=0.3, random_state=0)
 
@@ -35,7 +36,7 @@ def test_operators_follow_their_distributions():
 
 @pytest.mark.parametrize(("local_search", "limit"), [(True, 0.3), (False, 0.33)])
 def test_it_reaches_the_noise_and_never_goes_back(local_search, limit):
-    model = GAMLPRegressor(2, local_search=local_search, random_state=0).fit(X, y)
+    model = genetic(2, local_search=local_search, random_state=0).fit(X, y)
     assert (np.diff(model.loss_curve_) <= 0).all()
     assert np.mean((model.predict(X) - y) ** 2) == pytest.approx(model.loss_curve_[-1], rel=1e-4)
     assert model.loss_curve_[-1] < 1.1 * limit**2
@@ -44,7 +45,7 @@ def test_it_reaches_the_noise_and_never_goes_back(local_search, limit):
 
 
 def test_early_stopping_returns_the_best_validation_weights():
-    model = GAMLPRegressor(20, early_stopping=True, random_state=0).fit(X, y)
+    model = genetic(20, early_stopping=True, random_state=0).fit(X, y)
     held = model.validation_rows_
     assert len(held) == 60
     assert r2_score(y[held], model.predict(X[held])) == pytest.approx(
@@ -56,7 +57,7 @@ def test_early_stopping_returns_the_best_validation_weights():
 def test_by_default_a_large_network_neither_overfits_nor_wastes_rows():
     X, y = make_teacher(1300, 4, 2, noise=0.3, random_state=1)
     auto, stopped, free = (
-        GAMLPRegressor(20, early_stopping=choice, random_state=0).fit(X[:300], y[:300])
+        genetic(20, early_stopping=choice, random_state=0).fit(X[:300], y[:300])
         for choice in ("auto", True, False)
     )
     held = auto.validation_rows_
@@ -65,16 +66,16 @@ def test_by_default_a_large_network_neither_overfits_nor_wastes_rows():
 
 
 def test_the_last_block_is_held_out_in_time():
-    model = GAMLPRegressor(2, early_stopping=True, shuffle=False, random_state=0).fit(X, y)
+    model = genetic(2, early_stopping=True, shuffle=False, random_state=0).fit(X, y)
     np.testing.assert_array_equal(model.validation_rows_, np.arange(240, 300))
     backwards = pd.Series(y, pd.date_range("2020", periods=300))[::-1]
-    timed = GAMLPRegressor(2, early_stopping=True, random_state=0).fit(X[::-1], backwards)
+    timed = genetic(2, early_stopping=True, random_state=0).fit(X[::-1], backwards)
     np.testing.assert_array_equal(timed.predict(X), model.predict(X))
 
 
 def test_a_validation_split_too_small_says_so():
     with pytest.raises(ValueError, match="leaves 1 to validate on"):
-        GAMLPRegressor(early_stopping=True).fit(X[:5], y[:5])
+        genetic(early_stopping=True).fit(X[:5], y[:5])
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, (3, 2)])
@@ -82,14 +83,14 @@ def test_bic_recovers_the_size(size):
     data = make_teacher(n_units=size if isinstance(size, int) else 3, random_state=1)
     sizes = [1, 2, 3, 4] if isinstance(size, int) else [1, size]
     search = GridSearchCV(
-        GAMLPRegressor(random_state=0), {"hidden_layer_sizes": sizes}, scoring=neg_bic, cv=3
+        genetic(random_state=0), {"hidden_layer_sizes": sizes}, scoring=neg_bic, cv=3
     )
     assert search.fit(*data).best_params_ == {"hidden_layer_sizes": size}
 
 
 def test_threads_equal_serial_and_no_global_is_touched():
     def predict(seed):
-        return GAMLPRegressor(3, n_generations=8, random_state=seed).fit(X, y).predict(X)
+        return genetic(3, n_generations=8, random_state=seed).fit(X, y).predict(X)
 
     before = random.getstate(), set(vars(creator))
     with ThreadPoolExecutor(4) as pool:
@@ -100,7 +101,7 @@ def test_threads_equal_serial_and_no_global_is_touched():
 
 
 def test_a_pickle_loads_in_a_fresh_process():
-    model = GAMLPRegressor(2, random_state=0).fit(X, y)
+    model = genetic(2, random_state=0).fit(X, y)
     program = "import pickle, sys; m, X = pickle.load(sys.stdin.buffer); print(m.predict(X)[0])"
     output = subprocess.check_output(
         [sys.executable, "-c", program], input=pickle.dumps((model, X))

@@ -6,20 +6,23 @@ import sys
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from skbms import BayesFactorSearchCV, GAMLPRegressor
 
-from .conftest import quick
+from .conftest import brief, quick
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 ESTIMATORS = {
     "bayesian": quick(),
+    "default": brief(2, n_steps=200),
     "genetic": GAMLPRegressor(2, n_generations=5, random_state=0),
     "search": BayesFactorSearchCV(quick(), {"hidden_layer_sizes": [0, 1]}),
 }
@@ -54,6 +57,10 @@ def test_containers_and_dtypes_give_the_clean_result(estimator, tmp_path):
         (frame.convert_dtypes(), pd.Series(y).convert_dtypes()),
         (frame.convert_dtypes(dtype_backend="pyarrow"), pd.Series(y, dtype="double[pyarrow]")),
         (pl.from_pandas(frame), pl.Series(y)),
+        (pa.Table.from_pandas(frame), pa.chunked_array([y])),
+        (sparse.csr_array(X), pa.array(y)),
+        (np.ma.masked_array(X), np.ma.masked_array(y)),
+        (frame.astype(str), pd.Series(y).astype(str)),
     ]
     clean = estimator.fit(X, y).predict(X)
     for inputs, target in forms:
@@ -63,14 +70,22 @@ def test_containers_and_dtypes_give_the_clean_result(estimator, tmp_path):
 @pytest.mark.parametrize(
     ("inputs", "target", "message"),
     [
-        (with_cell(X, np.nan), y, r"X contains NaN or infinity in 1 row \(2\), in columns \[1\]"),
-        (with_cell(X, np.inf), y, "X contains NaN or infinity"),
-        (frame.convert_dtypes().mask(frame > 18), y, "NaN.*'rain'"),
+        (with_cell(X, np.inf), y, r"X contains infinity in 1 row \(2\), in columns \[1\]"),
+        (frame.mask(frame > 18, -np.inf), y, "infinity.*'rain'"),
+        (X, np.ma.masked_greater(y, y.max() - 0.5), "y contains NaN or infinity in 1 row"),
+        (X, pd.Series(pd.to_timedelta(y, "D")), "dates or durations"),
+        (frame, pd.Series(y)[::-1], "same labels.*different order"),
         (X, with_cell(y, np.nan), r"y contains NaN or infinity in 1 row \(7\)"),
         (X, with_cell(y, -np.inf), "y contains NaN or infinity"),
         (X[:1], y[:1], "1 sample"),
         (X, y[:-1], "inconsistent numbers of samples"),
-        (frame.assign(site="Morgan"), y, r"not numeric: \['site'\]"),
+        (frame.assign(site=[f"s{k}" for k in range(40)]), y, "'site'.*identifier"),
+        (frame.assign(rain=[*X[1:, 1] / 3, "<0.1"]), y, r"not numeric: \['rain'\].*<0.1"),
+        (frame.assign(rain=[f"{k % 9},5" for k in range(40)]), y, "decimal commas"),
+        (frame.assign(wait=pd.to_timedelta(y, "D")), y, r"not numeric: \['wait'\]"),
+        (pl.DataFrame({"day": np.arange(40).astype("M8[D]")}), y, r"not numeric: \['day'\]"),
+        (pa.table({"day": np.arange(40).astype("M8[D]")}), y, r"not numeric: \['day'\]"),
+        (np.arange(40).astype("M8[D]")[:, None], y, "dates or durations"),
         (frame.assign(day=pd.date_range("2020", periods=40)), y, r"not numeric: \['day'\]"),
         (X, ["high"] * 40, "y must be a column of numbers"),
         (X, np.column_stack([y, y]), "y has 2 columns"),
@@ -156,7 +171,9 @@ def test_degenerate_data_still_fits(estimator, inputs, target):
 def test_flexible_noise_does_not_collapse_onto_rounded_values(noise):
     inputs = np.random.default_rng(0).normal(size=(600, 2))
     grades = np.round(0.4 * inputs[:, 0] + 0.25 * np.random.default_rng(1).normal(size=600))
-    model = quick(6, noise=noise, n_steps=600).fit(inputs[:300], grades[:300])
+    model = quick(6, noise=noise, n_steps=600, target_support="auto").fit(
+        inputs[:300], grades[:300]
+    )
     density = model.log_predictive_density(inputs[300:], grades[300:])
     assert density.max() < 1.5  # a grade is one unit wide, so an honest density is about 1
     assert density.mean() > -1

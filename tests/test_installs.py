@@ -17,7 +17,9 @@ from .test_docs import snippets
 pytestmark = pytest.mark.installs
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-OLDEST = [requirement.replace(">=", "==") for requirement in PROJECT["dependencies"]]
+OLDEST = [
+    requirement.partition(",")[0].replace(">=", "==") for requirement in PROJECT["dependencies"]
+]
 WITHOUT_EXTRAS = """
 import importlib.util
 from skbms import GAMLPRegressor, compare_scores, plot
@@ -76,14 +78,16 @@ def test_install(version, kind, pins, tmp_path):
     assert "pip install matplotlib" in first
 
     # A file where each cache directory should be stops even root from writing there.
-    cache = next((tmp_path / "env").rglob("skbms/_core/__pycache__"))
-    shutil.rmtree(cache)
-    cache.touch()
+    caches = next((tmp_path / "env").rglob("skbms/_core")).glob("*/**/__pycache__")
+    for cache in (caches := list(caches)):
+        shutil.rmtree(cache)
+        cache.touch()
     homeless = os.environ | dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(cache))
     assert subprocess.check_output(command, cwd=tmp_path, env=homeless, text=True) == first
 
     # The tests that lean hardest on the dependencies, against the installed package.
-    cache.unlink()
+    for cache in caches:
+        cache.unlink()
     subprocess.check_call(
         [
             python,

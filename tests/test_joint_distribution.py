@@ -3,50 +3,52 @@
 Replicates are independent, so the change in any statistic has an exact z score.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numba import njit
 
-from skbms._core import metropolis
-from skbms._core.annealing import Population
-from skbms._core.collapsed import collapsed_move, draw_output_layer, set_gram
-from skbms._core.hamiltonian import differentiate, hamiltonian_move
-from skbms._core.likelihood import DOF, GAUSSIAN, HETEROSCEDASTIC, PRECISION, STUDENT
-from skbms._core.mass import MassEstimator
-from skbms._core.network import Network
-from skbms._core.priors import WeightPrior
-from skbms._core.sampler import advance, draw_variances, noise_move, set_prior_precision
-from skbms._core.state import Model, bind
+from skbms._core.model.likelihoods import seam
+from skbms._core.model.likelihoods.classes import Classes
+from skbms._core.model.likelihoods.regression import NOISES
+from skbms._core.model.model import Model
+from skbms._core.model.rows import Rows
+from skbms._core.sampling import paper as recipe
+from skbms._core.sampling.collapsed import collapsed_move
+from skbms._core.sampling.hamiltonian import differentiate, hamiltonian_move
+from skbms._core.sampling.mass import MassEstimator
+from skbms._core.sampling.state import Population, bind
+from skbms._core.sampling.sweep import advance, draw_variances, set_prior_precision
 
 from . import reference
 
 pytestmark = pytest.mark.xdist_group("joint")  # compile `_apply` once
 
-VARIANCES, HAMILTONIAN, UNCORRECTED, OUTPUT_LAYER, UNITS, NOISE = range(6)
+VARIANCES, HAMILTONIAN, UNCORRECTED, OUTPUT_LAYER, UNITS, UNTESTED, NOISE = range(7)
 REPLICATES, LIMIT = 2500, 4.0
 
 
 @njit
 def _apply(move, rng, problem, metric, work, particle):
-    for _ in range(4):
+    for _ in range(12 if move == UNITS else 4):
         set_prior_precision(problem, work, particle)
-        current = differentiate(problem, work, particle.theta, particle.noise, np.bool_(True))
+        current = differentiate(problem, work, particle.theta, particle.state)
+        # Overstating the misfit makes every proposal look better.
+        current += 100.0 * (move in (UNCORRECTED, UNTESTED))
         if move == VARIANCES:
-            draw_variances(rng, problem, particle)
-        elif move <= UNCORRECTED:  # overstating the misfit makes every proposal look better
-            current += 100.0 * (move == UNCORRECTED)
+            draw_variances(rng, problem, work, particle)
+        elif move <= UNCORRECTED:
             hamiltonian_move(rng, problem, metric, work, particle, current, 0.2, np.int64(4))
-        elif move == OUTPUT_LAYER:
-            set_gram(problem, work)
-            draw_output_layer(rng, problem, work, particle)
-        elif move == UNITS:
-            collapsed_move(rng, problem, metric, work, particle)
+        elif move <= UNTESTED:
+            collapsed_move(rng, problem, metric, work, particle, current, int(move != OUTPUT_LAYER))
         else:
-            noise_move(rng, problem, particle.noise, np.bool_(True))
+            where = problem.tape, problem.first, problem.lag
+            seam.move(problem.observed, rng, *where, particle.state, np.bool_(True))
 
 
-def single(move, power=1.0):
-    return lambda rng, problem, *state: _apply(move, rng, problem._replace(power=power), *state)
+def single(move):
+    return lambda *state: _apply(move, *state)
 
 
 def sweep(rng, problem, metric, work, particle):
@@ -57,44 +59,72 @@ def paper(rng, problem, metric, work, particle):
     size = len(particle.theta)
     vectors, out = np.tile(particle.theta, (4, 1)), np.empty((1, size + 2))
     scatter = 0.3 * np.eye(size)
-    metropolis.walk(
-        rng, problem, False, work.weights, vectors, scatter, particle.noise, 1, 40, False, out
-    )
+    recipe.walk(rng, problem, False, work, vectors, scatter, particle.state, 1, 40, False, out)
     particle.theta[:] = out[0, :size]
 
 
-def z_scores(move, kind=GAUSSIAN, hidden=(2,), skip=False, prior="ard"):
-    rng, network = np.random.default_rng(0), Network(2, hidden, skip, kind == HETEROSCEDASTIC)
-    model = Model(network, WeightPrior.build(network, prior), kind, precision_prior=(3.0, 1.0))
-    X = rng.normal(size=(6, 2)).astype(np.float32)
-    problem, work = bind(model, X, np.zeros(6))
+def exact(y):
+    return np.stack([y, y], axis=1)
+
+
+def rounded(y):
+    return np.stack([np.floor(y), np.floor(y) + 1], axis=1)
+
+
+def censored(y):
+    return np.stack([np.where(y < 0, -1e15, y), np.maximum(y, 0)], axis=1)
+
+
+def z_scores(move, kind="gaussian", hidden=(2,), skip=False, prior="ard", record=exact, weight=1.0):
+    """``kind`` is a noise or a number of classes."""
+    rng, classes = np.random.default_rng(0), isinstance(kind, int)
+    likelihood = (
+        Classes(kind) if classes else replace(NOISES[kind], precision_prior=(3.0, 1.0), caution=0.0)
+    )
+    activation = "auto" if classes or kind == "auto" else "tanh"
+    model = Model.build(likelihood, np.arange(2), hidden, activation, skip, prior)
+    X, network = rng.normal(size=(6, 2)).astype(np.float32), model.network
     population = Population.from_prior(rng, model, REPLICATES)
-    population.noise[:, PRECISION] = rng.gamma(3.0, 1.0, REPLICATES)
+    population.state[:, 0] = 1.0 if classes else rng.gamma(3.0, 1.0, REPLICATES)
 
     def forecast():
-        both = [reference.outputs(network.named_weights(theta), X) for theta in population.theta]
-        mean, log_scale = np.transpose(both, (1, 0, 2))
-        precision, dof = population.noise[:, [PRECISION]], population.noise[:, [DOF]]
-        return mean, reference.noise_scale(log_scale, precision, dof if kind == STUDENT else None)
+        named = map(network.named_weights, population.theta)
+        mean, log_scale = map(
+            np.array, zip(*(reference.outputs(w, X, activation) for w in named), strict=True)
+        )
+        if classes:
+            return reference.log_chances(mean.reshape(REPLICATES, 6, -1))
+        precision, tail, skew = population.state.T[..., None]
+        shape = {"student": {"dof": tail}, "auto": {"tail": tail, "skew": skew}}.get(kind, {})
+        return reference.noise(mean, reference.centred_scale(log_scale, precision), **shape)
 
     def statistics():
-        mean, scale = forecast()
-        weights = population.theta**2
+        weights, law = population.theta**2, forecast()
         standardised = weights / population.variances[:, model.prior.group]
-        errors = (((y - mean) / scale) ** 2).mean(axis=1)
-        positive = [weights, population.variances, population.noise[:, :2], errors]
+        if classes:
+            fit = 1e-3 - np.einsum("rnc,rcn->r", law, y)
+        else:
+            fit = np.exp(law.logpdf(y[:, 1]).clip(-20).mean(axis=1))
+        positive = [weights, population.variances, abs(population.state) + 1e-9, fit]
         if move is not paper:  # which integrates the variances out
             positive.append(standardised.mean(axis=1))
         return np.log(np.column_stack(positive))
 
-    mean, scale = forecast()
-    dof = population.noise[:, [DOF]] if kind == STUDENT else 1e12
-    y = mean + scale * rng.standard_t(dof, mean.shape)
+    if classes:
+        drawn = (forecast() + rng.gumbel(size=(REPLICATES, 6, kind))).argmax(axis=2)
+        y = np.eye(kind)[drawn].swapaxes(1, 2)
+    else:
+        y = record(forecast().rvs((REPLICATES, 6), random_state=rng))
     before = statistics()
-    stranger = Population.from_prior(rng, model, 1).particle(0)  # so the metric is fixed
-    metric = MassEstimator(model, problem).estimate(rng, stranger, 3.0, None).metric
+    stranger = Population.from_prior(rng, model, 1).particle(
+        0
+    )  # so the metric is of the data alone
+    stranger.theta[:] /= 4
     for k in range(REPLICATES):
-        problem.tape[-1, :6] = y[k]
+        rows = Rows(X, y[k], np.full(6, weight))
+        problem, work = bind(model, rows)
+        masses, level = MassEstimator(model, rows, problem), 1.0 if classes else 3.0
+        metric = masses.estimate(rng, stranger, level, None).metric
         move(rng, problem, metric, work, population.particle(k))
     change = statistics() - before
     moved = change[:, change.any(axis=0)]
@@ -108,13 +138,29 @@ def test_each_move(move, hidden, skip):
     assert z_scores(single(move), hidden=hidden, skip=skip).max() < LIMIT
 
 
-@pytest.mark.parametrize("move", [HAMILTONIAN, NOISE])
-@pytest.mark.parametrize("kind", [STUDENT, HETEROSCEDASTIC])
-def test_each_move_under_other_noise(move, kind):
-    assert z_scores(single(move), kind).max() < LIMIT
+@pytest.mark.parametrize("move", [HAMILTONIAN, UNITS, NOISE])
+@pytest.mark.parametrize(
+    ("kind", "record"),
+    [
+        ("student", exact),
+        ("heteroscedastic", exact),
+        ("auto", exact),
+        ("auto", rounded),
+        ("student", censored),
+        ("gaussian", censored),
+    ],
+)
+def test_each_move_under_other_noise(move, kind, record):
+    assert z_scores(single(move), kind, record=record).max() < LIMIT
 
 
-@pytest.mark.parametrize("kind", [GAUSSIAN, STUDENT, HETEROSCEDASTIC])
+@pytest.mark.parametrize("move", [HAMILTONIAN, UNITS])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_each_move_for_classes(move, n_classes):
+    assert z_scores(single(move), n_classes).max() < LIMIT
+
+
+@pytest.mark.parametrize("kind", [*NOISES, 2, 3])
 @pytest.mark.parametrize("hidden", [(), (3,)])
 def test_whole_sweep(kind, hidden):
     assert z_scores(sweep, kind, hidden, skip=True).max() < LIMIT
@@ -125,6 +171,14 @@ def test_adaptive_metropolis(prior):
     assert z_scores(paper, prior=prior).max() < LIMIT
 
 
-@pytest.mark.parametrize("broken", [single(UNCORRECTED), single(UNITS, 0.7), single(NOISE, 4.0)])
-def test_a_broken_move_is_caught(broken):
-    assert z_scores(broken).max() > LIMIT
+@pytest.mark.parametrize(
+    ("move", "options"),
+    [
+        (UNCORRECTED, {}),
+        (UNITS, {"weight": 0.7}),
+        (NOISE, {"weight": 4.0}),
+        (UNTESTED, {"kind": 3}),
+    ],
+)
+def test_a_broken_move_is_caught(move, options):
+    assert z_scores(single(move), **options).max() > LIMIT

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from numba import njit
 
-from skbms._core.annealing import Population
-from skbms._core.hamiltonian import multiply
-from skbms._core.mass import MassEstimator
-from skbms._core.network import Network
-from skbms._core.priors import WeightPrior
-from skbms._core.state import Model, bind
+from skbms._core.model.likelihoods.regression import Regression
+from skbms._core.model.model import Model
+from skbms._core.model.network import Network
+from skbms._core.model.priors import WeightPrior
+from skbms._core.model.rows import Rows
+from skbms._core.sampling.hamiltonian import multiply
+from skbms._core.sampling.mass import MassEstimator
+from skbms._core.sampling.state import Population, bind
 
 
 @njit
@@ -19,15 +21,16 @@ def _multiply(*args):
 
 def transforms(network, X, y, theta=None, precision=4.0):
     """The matrices that `multiply` applies, and the prior precision."""
-    rng, model = np.random.default_rng(0), Model(network, WeightPrior.build(network, "gaussian"))
-    problem, work = bind(model, X, y)
+    model = Model(network, WeightPrior.build(network, "gaussian"), Regression())
+    rng, rows = np.random.default_rng(0), Rows(X, np.stack([y, y]), np.ones(len(y)))
+    problem, work = bind(model, rows)
     particle = Population.from_prior(rng, model, 1).particle(0)
     if theta is not None:
         particle.theta[:] = theta
-    mass = MassEstimator(model, problem).estimate(rng, particle, precision, None)
+    mass = MassEstimator(model, rows, problem).estimate(rng, particle, precision, None)
 
     def column(whiten, x):
-        _multiply(mass.metric, whiten, x, work.product)
+        _multiply(mass.metric, whiten, x, work.product, 0, len(x))
         return work.product[0, : len(x)].astype(float)
 
     identity = np.eye(network.n_weights)

@@ -1,11 +1,17 @@
 import HydroErr
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 import scoringrules
+from sklearn.linear_model import BayesianRidge, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from skbms import metrics
 
-from .conftest import quick
+from .conftest import brief, quick
 
 rng = np.random.default_rng(0)
 y, forecast, ensemble = rng.gamma(2, size=50), rng.gamma(2, size=50), rng.gamma(2, size=(50, 30))
@@ -34,7 +40,7 @@ def test_by_hand():
 
 def test_scorers_against_the_closed_form_for_a_normal_mixture(small):
     (X, target), model = small, quick().fit(*small)
-    means = next(model._forecasts(X, False))[1].draws
+    means = model.predict_draws(X)
     sigmas = np.broadcast_to(model.posterior_["sigma"].ravel(), means.shape)
     expected = scoringrules.crps_mixnorm(target, means, sigmas).mean()
     assert -metrics.neg_crps(model, X, target) == pytest.approx(expected, rel=2e-3)
@@ -56,3 +62,49 @@ def test_scorers_against_the_closed_form_for_a_normal_mixture(small):
 def test_bad_input(function, arguments, message):
     with pytest.raises(ValueError, match=message):
         function(*arguments)
+
+
+@pytest.mark.parametrize("index", [pd.RangeIndex(50), pd.date_range("2020", periods=50, tz="UTC")])
+def test_labels_are_aligned_or_refused(index):
+    seen, mean = pd.Series(y, index), pd.Series(forecast, index)
+    calls = [
+        lambda y: metrics.kge(y, mean),
+        lambda y: metrics.skill(y, forecast, mean + 1),
+        lambda y: metrics.crps(y, pd.DataFrame(ensemble, index)),
+        lambda y: metrics.coverage(y, pd.DataFrame(interval, index)),
+    ]
+    for call in calls:
+        zoned = seen.tz_convert("Asia/Tokyo") if index.dtype.kind == "M" else seen
+        assert call(zoned) == call(y) == call(pl.Series(y))
+        with pytest.raises(ValueError, match="different order"):
+            call(zoned[::-1])
+    with pytest.raises(ValueError, match=r"other (labels|dates)"):
+        metrics.kge(seen[1:-1], mean[2:])
+
+
+def test_masked_entries_are_missing():
+    with pytest.raises(ValueError, match=r"y_true contains NaN or infinity in 1 row \(3\)"):
+        metrics.kge(np.ma.masked_array(y, np.arange(50) == 3), forecast)
+    with pytest.raises(ValueError, match="ensemble contains"):
+        metrics.crps(y, np.ma.masked_greater(ensemble, 6))
+
+
+def test_scorers_take_any_regressor_with_a_spread(small):
+    X, target = small
+    model = GridSearchCV(make_pipeline(StandardScaler(), BayesianRidge()), {}).fit(X, target)
+    mean, std = model.best_estimator_.predict(X, return_std=True)
+    expected = scoringrules.crps_normal(target, mean, std).mean()
+    assert -metrics.neg_crps(model, X, target) == pytest.approx(expected, rel=2e-3)
+    expected = scoringrules.logs_normal(target, mean, std).mean()
+    assert -metrics.log_score(model, X, target) == pytest.approx(expected)
+    assert metrics.interval_coverage(model, X, target) == np.mean(
+        abs(target - mean) < 1.64485 * std
+    )
+    with pytest.raises(TypeError, match="return_std"):
+        metrics.neg_crps(Ridge().fit(X, target), X, target)
+
+
+def test_the_quick_crps_of_the_default_model_is_that_of_its_quantiles(small):
+    (X, target), model = small, brief(3).fit(*small)
+    exact = metrics.crps(target, model.predict_quantiles(X, metrics.CRPS_LEVELS))
+    assert -metrics.neg_crps(model, X, target) == pytest.approx(exact, rel=1e-3)

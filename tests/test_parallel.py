@@ -14,7 +14,7 @@ from joblib import Parallel, delayed, parallel_config
 from sklearn.linear_model import Lasso, Ridge
 
 from skbms import BayesFactorSearchCV, compare_models
-from skbms._core import annealing
+from skbms._core.sampling import annealing
 from skbms._parallel import Task, run_tasks
 
 from .conftest import quick
@@ -41,9 +41,14 @@ def test_backends_agree(small, backend):
     assert parallel == everything(small, 1)
 
 
-def test_global_random_state_is_untouched(small):
+def test_only_an_unseeded_fit_uses_the_global_random_state(small):
+    def unseeded(seed):
+        np.random.seed(seed)  # noqa: NPY002
+        return outcome(small, 2, random_state=None)
+
+    assert unseeded(0) == unseeded(0) != unseeded(1)
     before = np.random.get_state()  # noqa: NPY002
-    assert outcome(small, 2, random_state=None) != outcome(small, 2, random_state=None)
+    outcome(small, 2)
     np.testing.assert_equal(np.random.get_state(), before)  # noqa: NPY002
 
 
@@ -109,8 +114,8 @@ def test_dask(small, client, tmp_path):
 
 @pytest.mark.parametrize("seed", [0, None])
 def test_memory_reuses_only_the_same_work(small, tmp_path, monkeypatch, seed):
-    runs, anneal = [], annealing._Run.anneal
-    monkeypatch.setattr(annealing._Run, "anneal", lambda run: runs.append(run) or anneal(run))
+    runs, anneal = [], annealing.anneal
+    monkeypatch.setattr(annealing, "anneal", lambda *run: runs.append(run) or anneal(*run))
 
     def cached(data, **parameters):
         runs.clear()

@@ -1,14 +1,24 @@
 import io
 import re
+from itertools import pairwise
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 
-from skbms import BayesFactorSearchCV, GAMLPRegressor, compare_scores, metrics, plot
+from skbms import (
+    BayesFactorSearchCV,
+    BayesianMLPClassifier,
+    GAMLPRegressor,
+    LagForecaster,
+    compare_scores,
+    metrics,
+    plot,
+)
+from skbms.datasets import lag_by_date
 
-from .conftest import quick
+from .conftest import persistent, quick
 
 HOSTILE = ["_<b>$\\frac{$", "a & b"]
 
@@ -92,3 +102,43 @@ def test_names_stay_text_in_comparisons():
     assert displays[2].rope_.get_width() == pytest.approx(0.2)
     assert "<b>" not in one._repr_html_()
     assert "a &amp; b" in one._repr_html_()
+
+
+def test_a_forecast_is_drawn_at_its_valid_time_with_dates_that_do_not_collide(small):
+    daily = pd.DataFrame({"flow": small[1]}, pd.date_range("2020", periods=120))
+    X, y = lag_by_date(daily, "flow", 7, {"flow": [0]})
+    display = plot.ForecastDisplay.from_estimator(quick(0).fit(X, y), X[50:], y[50:])
+    np.testing.assert_array_equal(display.observed, daily["flow"][display.x])
+    display.figure_.set_size_inches(4, 3)
+    display.figure_.canvas.draw()
+    boxes = [label.get_window_extent() for label in display.ax_.get_xticklabels()]
+    assert not any(a.overlaps(b) for a, b in pairwise(boxes))
+
+
+def test_a_forecasters_plots():
+    level = persistent(np.random.default_rng(0), 0.8, 900)
+    record = pd.DataFrame({HOSTILE[0]: level}, pd.date_range("2020", periods=900))
+    forecaster = LagForecaster(HOSTILE[0], [1, 3], estimator=quick(0)).fit(record)
+    hindcast = forecaster.hindcast(record, "2021", threshold=0.2)
+    fan = plot.FanDisplay.from_forecaster(forecaster, record, threshold=0.2)
+    np.testing.assert_array_equal(
+        fan.line_.get_ydata(), [level[-1], *forecaster.forecast(record)["median"]]
+    )
+    skill = plot.SkillDisplay.from_hindcast(hindcast)
+    np.testing.assert_array_equal(skill.lines_[2].get_ydata(), hindcast["skill_ridge"])
+    reliability = plot.ReliabilityDisplay.from_hindcast(hindcast, 1)
+    np.testing.assert_allclose(*reliability.line_.get_data(), atol=0.15)
+    past = plot.ForecastDisplay.from_hindcast(hindcast)
+    assert all("$\\frac{$" in rendered(display) for display in (fan, reliability, past))
+
+
+def test_plots_of_classes_and_categories():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=1500), "kind": rng.choice(HOSTILE, 1500)})
+    y = np.where(2 * X["x"] + rng.logistic(size=1500) > 0, *HOSTILE)
+    model = BayesianMLPClassifier(n_steps=200, random_state=0)
+    search = BayesFactorSearchCV(model, {"hidden_layer_sizes": [0, 1]}).fit(X, y)
+    display = plot.ReliabilityDisplay.from_estimator(search, X, y, label=HOSTILE[0])
+    np.testing.assert_allclose(*display.line_.get_data(), atol=0.12)
+    assert "$\\frac{$" in rendered(plot.ResponseDisplay.from_estimator(search, X, "kind"))
+    assert "leave-one-out" in rendered(plot.EvidenceDisplay.from_estimator(search))

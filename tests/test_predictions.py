@@ -20,6 +20,7 @@ OPTIONS = [
     {"target_transform": "log", "noise": "student"},
     {"target_transform": "boxcox", "noise": "heteroscedastic", "target_offset": 0.1},
     {"sampler": "am", "n_steps": 2000},
+    {"noise": "auto", "activation": "auto", "target_transform": "auto", "input_transform": "auto"},
     "average",
 ]
 
@@ -30,7 +31,7 @@ def model(request, small):
         return quick(**request.param).fit(*small)
     grid = {"noise": ["gaussian", "student"], "hidden_layer_sizes": [2, 3]}
     search = BayesFactorSearchCV(quick(n_steps=1000, target_transform="log"), grid, average=True)
-    assert len(search.fit(*small)._members) > 1
+    assert len(search.fit(*small).result_.members) > 1
     return search
 
 
@@ -63,7 +64,7 @@ def test_samples_agree_with_the_summaries(model, small, include_noise):
     np.testing.assert_allclose(std, spread, rtol=0.03 if hasattr(model, "noise") else 0.15)
 
 
-@pytest.mark.parametrize("noise", ["gaussian", "student"])
+@pytest.mark.parametrize("noise", ["gaussian", "student", "heteroscedastic", "auto"])
 def test_against_scipy(small, noise):
     (X, y), model = small, quick(noise=noise).fit(*small)
     draws = {
@@ -71,14 +72,29 @@ def test_against_scipy(small, noise):
     }
     scaled = (X - X.mean(axis=0)) / X.std(axis=0)
     named = ({name: values[k] for name, values in draws.items()} for k in range(100))
-    means = np.transpose([reference.outputs(weights, scaled)[0] for weights in named])
-    mixture = stats.t(draws.get("dof", 1e12), y.mean() + y.std() * means, draws["sigma"])
-    np.testing.assert_allclose(model.predict(X), mixture.mean().mean(axis=1), atol=1e-5)
+    means, log_scales = np.transpose([reference.outputs(w, scaled) for w in named], (1, 2, 0))
+    means, scale = y.mean() + y.std() * means, np.exp(log_scales - log_scales.mean(axis=0))
+    if noise == "student":
+        mixture = stats.t(draws["dof"], means, draws["sigma"])
+    else:
+        shape = {name: draws[name] for name in ("tail", "skew") if name in draws}
+        mixture = reference.noise(means, scale * draws["sigma"], **shape)
+    tolerance = 5e-3 if noise == "auto" else 1e-5  # whose mean leaves out the farthest tails
+    np.testing.assert_allclose(model.predict(X), mixture.mean().mean(axis=1), atol=tolerance)
     np.testing.assert_allclose(
         model.predict_cdf(X, y), mixture.cdf(y[:, None]).mean(axis=1), atol=2e-5
     )
     density = np.log(mixture.pdf(y[:, None]).mean(axis=1))
     np.testing.assert_allclose(model.log_predictive_density(X, y), density, atol=1e-3)
+    totals = mixture.logpdf(y[:, None]).sum(axis=0)
+    np.testing.assert_allclose(draws["total_log_likelihood"], totals, atol=0.01)
+
+
+def test_threads_do_not_change_a_prediction(small):
+    X = np.tile(small[0], (40, 1))
+    one, two = (quick(n_jobs=k).fit(*small) for k in (1, 2))
+    np.testing.assert_array_equal(one.predict_interval(X), two.predict_interval(X))
+    np.testing.assert_array_equal(one.sample_y(X, 3), two.sample_y(X, 3))
 
 
 def test_a_transform_only_changes_the_scale_that_the_sampler_sees(small):
@@ -86,7 +102,10 @@ def test_a_transform_only_changes_the_scale_that_the_sampler_sees(small):
     X, y = small
     logged, plain = quick(target_transform="log").fit(X, y), quick().fit(X, np.log(y))
     np.testing.assert_array_equal(logged.posterior_["hidden_bias"], plain.posterior_["hidden_bias"])
-    np.testing.assert_allclose(logged.predict_interval(X), np.exp(plain.predict_interval(X)))
+    got, expected = logged.predict_interval(X), np.exp(plain.predict_interval(X))
+    inside = expected <= y.max()  # beyond that the transform goes on straight
+    np.testing.assert_allclose(got[inside], expected[inside])
+    np.testing.assert_allclose(got[~inside], y.max() * (1 + np.log(expected[~inside] / y.max())))
 
 
 def test_far_outside_the_data_everything_is_finite(model, small):
@@ -117,7 +136,9 @@ def test_zero_flows_give_no_negative_forecast(small):
 
 def test_a_column_of_samples_is_one_draw_across_batches(small):
     model = quick().fit(*small)
-    draws = model.sample_y(np.tile(small[0][0], (3 * model._batch_rows, 1)), 4, include_noise=False)
+    draws = model.sample_y(
+        np.tile(small[0][0], (3 * model.result_.posterior.batch_rows, 1)), 4, include_noise=False
+    )
     assert np.ptp(draws, axis=0).max() == 0
     assert np.ptp(draws) > 0
 

@@ -13,14 +13,20 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
-from skbms import BayesFactorSearchCV, GAMLPRegressor, metrics
+from skbms import BayesFactorSearchCV, BayesianMLPClassifier, GAMLPRegressor, metrics
 
-from .conftest import quick
+from .conftest import brief, quick
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 ESTIMATORS = [
     quick(n_steps=60),
+    brief(4, n_steps=60, n_draws=10),
+    BayesianMLPClassifier(4, n_steps=60, n_chains=2, n_draws=10),
+    BayesFactorSearchCV(
+        BayesianMLPClassifier(n_steps=60, n_chains=2, n_draws=10, random_state=0),
+        {"hidden_layer_sizes": [0, 2]},
+    ),
     GAMLPRegressor(3, n_generations=6),
     BayesFactorSearchCV(quick(n_steps=60), {"hidden_layer_sizes": [0, 1]}),
     BayesFactorSearchCV(

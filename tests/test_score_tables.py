@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from skbms import compare_scores
@@ -35,6 +36,8 @@ def contrast(table, **options):
         WIDE.astype(str),
         WIDE.convert_dtypes(dtype_backend="pyarrow"),
         pl.from_pandas(WIDE),
+        pa.Table.from_pandas(WIDE),
+        SCORES.assign(seed=[42, 7, 1234, 99, 5, 8]),
         SCORES.assign(
             id=[f"Repeat{k // 3}" for k in range(6)], id2=["Fold1", "Fold2", "Fold3"] * 2
         ),
@@ -100,6 +103,26 @@ def test_labels_give_the_design():
         (WIDE.assign(dataset=list("aaabbb")), {}, "several data sets"),
         (WIDE, {"method": "signed_rank"}, "needs a `dataset` column"),
         (SCORES, {"priors": "blog"}, "belong to method"),
+        (SCORES.assign(fit_time=0.25), {}, "'fit_time' is named like a measure"),
+        (SCORES.assign(TrainSeconds=0.25), {}, "'TrainSeconds' is named like a measure"),
+        (SCORES.set_axis(["rmse", "mae"], axis=1), {}, "'rmse' is named like a measure"),
+        (LONG.rename(columns={"auc": "fit_time"}), {}, "only measure is 'fit_time'"),
+        (SCORES.assign(graine=[42, 7, 1234, 99, 5, 8]), {}, "'graine' holds whole numbers"),
+        (SCORES.assign(moyenne=SCORES.mean(axis=1)), {}, "'moyenne' looks like a summary"),
+        (
+            pd.concat([SCORES, SCORES.agg(["mean", "std"])], ignore_index=True),
+            {},
+            "Row 7 is the mean",
+        ),
+        (SCORES.assign(fold=[1, 2, 3, 4, 5, "Moyenne"]), {}, "Row 6 has 'Moyenne'"),
+        (SCORES.assign(id=[*"abcde", "Std dev"]), {}, "Row 6 has 'Std dev'"),
+        (SCORES.T, {}, "Transpose"),
+        (SCORES.T.add_prefix("Fold ").rename_axis("model"), {}, "Transpose"),
+        (SCORES, {"metric": "r2"}, r"holds the metrics \[\]"),
+        (SCORES.add_suffix("_AUC"), {"metric": "r2"}, r"holds the metrics \['AUC'\]"),
+        (LONG, {"metric": "r2"}, r"holds the metrics \['auc'\]"),
+        (SCORES.assign(knn="failed"), {}, "'knn' has the text 'failed'"),
+        ({"svm": SCORES["svm"], "tree": SCORES["tree"].rename(lambda k: k + 1)}, {}, "other fold"),
         ("scores.csv", {}, "read_csv"),
     ],
 )
@@ -111,3 +134,11 @@ def test_bad_tables(table, options, message):
 def test_a_model_with_no_scores_is_reported():
     with pytest.warns(UserWarning, match="'knn' has no score on any fold"):
         assert contrast(SCORES.assign(knn=np.nan)) == contrast(SCORES)
+
+
+def test_a_model_is_never_dropped_for_its_name():
+    percent = (100 * SCORES).round().astype(int).assign(K=[90, 91, 92, 93, 95, 91])
+    summary = compare_scores(percent, greater_is_better=True, n_splits=3).summary()
+    assert summary.notes[0] == "Read 3 models (svm, tree, K) on 6 folds."
+    summary = compare_scores(WIDE, greater_is_better=True).summary()
+    assert summary.notes[0].endswith("on 6 folds, labelled by repeat, fold.")

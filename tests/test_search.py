@@ -3,21 +3,24 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from benchmarks.harness import table
 from skbms import BayesFactorSearchCV, BayesianMLPRegressor, GAMLPRegressor, prior_sensitivity
+from skbms._data.frames import read_inputs
+from skbms._data.table import Design
 from skbms._parallel import run_tasks
 from skbms.datasets import make_teacher
-from skbms.model_selection._candidate import Candidate
-from skbms.model_selection._ranking import Ranking, strength
+from skbms.search._candidate import Candidate, Effort, Training
+from skbms.search._ranking import Ranking, strength
 
-from .conftest import quick
+from .conftest import genetic, persistent, plain, quick, rmse
 
 SIZE = "hidden_layer_sizes"
 X, y = make_teacher(200, 3, 2, random_state=0)
@@ -55,7 +58,7 @@ def test_only_errors_that_could_change_the_choice_contend():
 
 def test_a_short_run_is_not_dismissed_by_a_long_one():
     def fitted(size, history):
-        candidate = Candidate(BayesianMLPRegressor(), {}, 0)
+        candidate = Candidate.of(plain(), {}, int)
         candidate.history = history
         candidate.model.log_evidence_ = history[max(history)]
         candidate.model.n_parameters_ = size
@@ -73,42 +76,42 @@ def test_a_short_run_is_not_dismissed_by_a_long_one():
 def test_the_default_search_is_silent_and_right():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        fitted = search(estimator=BayesianMLPRegressor(random_state=0)).fit(X, y)
+        fitted = search(estimator=plain(random_state=0)).fit(X, y)
     results = pd.DataFrame(fitted.cv_results_)
-    assert results[f"param_{SIZE}"].tolist() == [0, 1, 2, 3, 4]
+    assert results[f"param_{SIZE}"].tolist() == [0, 1, 2, 3, 4, 10, (16, 16)]
     assert fitted.best_params_ == {SIZE: 2}
     assert fitted.resolved_
     assert fitted.best_score_ == fitted.best_estimator_.log_evidence_
     assert results["n_steps"][2] > results["n_steps"][1]  # the loser had only a cheap fit
     assert str(fitted.summary()).splitlines()[-1].startswith("Choose 2 units")
-    assert len(pd.DataFrame(fitted.summary())) == 5
+    assert len(pd.DataFrame(fitted.summary())) == 7
 
 
 def test_close_rivals_get_more_chains():
-    model = BayesianMLPRegressor(n_chains=3, random_state=0)
-    candidate = Candidate(model, {SIZE: 0}, 0)
-    candidate.prepare((X, y))
-    for round_ in range(4):
-        candidate.finish(run_tasks(candidate.tasks(round_), 1), round_)
+    model = plain(n_chains=3, random_state=0)
+    candidate, design = Candidate.of(model, {SIZE: 0}, int), Design.read(X)
+    data = Training(X, y, None, None, design)
+    candidate.prepare(data, lambda model, inputs: model._prepare(read_inputs(inputs), y, design))
+    for effort in Effort:
+        candidate.finish(run_tasks(candidate.tasks(effort), 1), effort)
     evidences = candidate.model.chain_log_evidence_
     assert len(set(evidences)) == 9
     np.testing.assert_array_equal(
-        evidences[:3], model.set_params(**{SIZE: 0}).fit(X, y).chain_log_evidence_
+        evidences[:3],
+        model.set_params(**{SIZE: 0}, n_steps=candidate.n_steps).fit(X, y).chain_log_evidence_,
     )
-    assert not candidate.tasks(3)
+    assert not candidate.tasks(Effort.EXTRA)
 
 
 def test_growth_goes_on_while_it_pays():
     sizes = search().fit(*make_teacher(400, 4, 4, random_state=0)).cv_results_[f"param_{SIZE}"]
-    assert sizes.tolist() == [0, 1, 2, 3, 4, 6]
+    assert sizes.tolist() == [0, 1, 2, 3, 4, 6, (16, 16)]
 
 
 @pytest.mark.parametrize("data", ["noise", "ar9"])
 def test_the_linear_model_wins_where_it_should(data):
     values = table("ar9") if data == "ar9" else (X, np.random.default_rng(0).normal(size=200))
-    assert search(estimator=BayesianMLPRegressor(random_state=0)).fit(*values).best_params_ == {
-        SIZE: 0
-    }
+    assert search(estimator=plain(random_state=0)).fit(*values).best_params_ == {SIZE: 0}
 
 
 def test_a_short_run_is_never_silently_ranked():
@@ -184,7 +187,7 @@ def test_linear_fallback_takes_only_the_rows_outside():
 
 
 def test_the_conventional_route():
-    fitted = search(estimator=GAMLPRegressor(random_state=0)).fit(X, y)
+    fitted = search(estimator=genetic(random_state=0)).fit(X, y)
     assert fitted.best_params_ == {SIZE: 2}
     assert fitted.score(X, y) > 0.98
     assert "-BIC/2" in str(fitted.summary())
@@ -229,3 +232,95 @@ def test_progress_shows_only_when_verbose(capsys):
     assert capsys.readouterr() == ("", "")
     search({SIZE: [0]}, verbose=1).fit(X, y)
     assert "Round 1 (linear): 100%" in capsys.readouterr().err
+
+
+def test_the_table_the_winner_and_its_clone_agree():
+    days, rng = pd.date_range("2020", periods=300), np.random.default_rng(0)
+    frame = pd.DataFrame(persistent(rng, 0.9, 300, 2), days)
+    flow = np.maximum(np.exp(np.tanh(frame[0]) + 0.5 * persistent(rng, 0.7, 300)) - 0.5, 0)
+    model = BayesianMLPRegressor(n_chains=3)
+    fitted = search({SIZE: [0, 2, 3]}, model).fit(frame, flow)
+    best, row = fitted.best_estimator_, pd.DataFrame(fitted.cv_results_).iloc[fitted.best_index_]
+    assert (best.target_support, best.target_transform) == ({"floor": 0}, "boxcox")
+    assert best.effective_n_samples == pytest.approx(fitted.effective_n_samples_ / 300)
+    again = clone(best).fit(frame.to_numpy(), flow.to_numpy())
+    for each in (best, again):
+        assert (each.log_evidence_, each.aic_) == (row["log_evidence"], row["aic"])
+        assert each.n_steps_ == row["n_steps"]
+    np.testing.assert_array_equal(again.predict(frame.to_numpy()), fitted.predict(frame))
+
+
+@pytest.mark.parametrize("refit", ["aic", "rmse_in_sample", "loo"])
+def test_the_table_shows_the_fit_that_refit_chose(refit):
+    fitted = search({SIZE: [0, 2, 8]}, refit=refit).fit(X, y)
+    assert fitted.cv_results_["aic"][fitted.best_index_] == fitted.best_estimator_.aic_
+    assert fitted.best_estimator_.n_steps_ == 1000
+
+
+def test_a_plateau_does_not_end_the_search():
+    x = np.random.default_rng(0).uniform(size=(250, 1))
+    wave = np.sin(10 * np.pi * x[:, 0])
+    fitted = search(None, BayesianMLPRegressor(n_steps=1500, n_chains=2, random_state=0))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        fitted.fit(x, wave + 0.1 * np.random.default_rng(1).normal(size=250))
+    assert rmse(fitted.predict(x), wave) < 0.08
+
+
+def test_contenders_that_forecast_alike_are_no_cause_for_a_warning():
+    grid = {"random_state": [0, 1, 2]}
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        fitted = search(grid, quick(6, n_steps=200)).fit(X, y)
+    assert fitted.resolved_
+    assert "They forecast alike" in str(fitted.summary())
+    assert fitted.cv_results_["as_good"].sum() > 1
+
+
+def test_linear_fallback_does_not_change_the_choice():
+    line = X[:, 0] + np.random.default_rng(0).normal(size=200)
+    fits = [search({SIZE: [3, 4]}, quick(), linear_fallback=k).fit(X, line) for k in (False, True)]
+    assert fits[0].cv_results_["params"] == fits[1].cv_results_["params"]
+    assert fits[0].best_params_ == fits[1].best_params_
+
+
+@pytest.mark.parametrize("refit", ["rmse_held_out", "score"])
+def test_a_candidate_that_failed_a_fold_never_wins(refit):
+    frame = pd.DataFrame({"site": ["a", "b"] * 99 + ["c", "c"], "x": X[:, 0]})
+    encode = make_column_transformer((OneHotEncoder(), ["site"]), remainder="passthrough")
+    grid = {"encode__onehotencoder__handle_unknown": ["error", "ignore"]}
+    pipeline = Pipeline([("encode", encode), ("net", quick(0))])
+    with pytest.warns(FitFailedWarning):
+        fitted = search(grid, pipeline, cv=3, error_score=1e6, refit=refit).fit(frame, y)
+    assert fitted.best_index_ == 1
+    assert fitted.cv_results_["rank_test_score"].tolist() == [2, 1]
+
+
+def test_memory_takes_a_path_and_lambdas_and_never_serves_stale_or_damaged_results(tmp_path):
+    def held_out(function, memory=tmp_path):
+        model = make_pipeline(FunctionTransformer(function), quick(0))
+        fitted = search({}, model, cv=2, scoring=lambda *_: 0.0, memory=memory).fit(X, y)
+        return fitted.cv_results_["rmse_held_out"][0], fitted.best_score_
+
+    first = held_out(lambda X: X)
+    assert held_out(lambda X: abs(X)) == held_out(abs, None) != first
+    files = [file for file in tmp_path.rglob("output.pkl") if file.stat().st_size > 1000]
+    assert len(files) >= 12
+    for file in files:
+        content = bytearray(file.read_bytes())
+        content[len(content) // 2 : len(content) // 2 + 64] = bytes(64)
+        file.write_bytes(content)
+    assert held_out(lambda X: X) == first
+
+
+def test_a_notebook_shows_the_table():
+    unfitted = search({SIZE: [0]}, quick())
+    assert "log evidence" not in unfitted._repr_mimebundle_()["text/html"].split("<style>")[0]
+    assert "<th>log evidence</th>" in unfitted.fit(X, y)._repr_mimebundle_()["text/html"]
+
+
+def test_score_follows_scoring_and_sensitivity_takes_groups():
+    fitted = search({SIZE: [0]}, quick(), cv=2, scoring="neg_mean_absolute_error").fit(X, y)
+    assert fitted.score(X, y) == pytest.approx(-np.mean(abs(fitted.predict(X) - y)))
+    grouped = search({SIZE: [0]}, quick(), cv=GroupKFold(2))
+    assert prior_sensitivity(grouped, X, y, [1], groups=np.arange(200) // 5)["choice"] == ["linear"]

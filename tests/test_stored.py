@@ -8,13 +8,15 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from skbms import BayesFactorSearchCV, GAMLPRegressor
-from skbms._base import FORMAT_VERSION
+import skbms
+from skbms import BayesFactorSearchCV, BayesianMLPClassifier, GAMLPRegressor, LagForecaster
+from skbms._stored import FORMAT_VERSION
 from skbms.datasets import make_teacher
 
-from .conftest import quick
+from .conftest import brief, quick
 
 FIXTURES = Path(__file__).parent / "stored"
 
@@ -31,10 +33,26 @@ def fitted():
             quick(n_draws=3), grid, cv=2, average=True, linear_fallback=True
         ),
     }
-    return {name: (model.fit(X, y + 5), 2 * X[:6]) for name, model in models.items()}
+    raw = np.c_[X.astype(object), np.where(y > 0, "high", None)]
+    raw[3, 0], classes = np.nan, BayesianMLPClassifier(2, n_steps=50, n_draws=3, random_state=0)
+    record = pd.DataFrame({"y": y}, pd.date_range("2020", periods=40))
+    forecaster = LagForecaster("y", [1, 2], estimator=quick(0, n_draws=3)).fit(record)
+    return {name: (model.fit(X, y + 5), 2 * X[:6]) for name, model in models.items()} | {
+        "default": (
+            brief((3, 2), n_draws=3).fit(raw, np.exp(y).round(), groups=np.r_[:40] // 4),
+            raw[:6],
+        ),
+        "classifier": (classes.fit(raw, y > 0.5), raw[:6]),
+        "forecaster": (forecaster, y),
+    }
 
 
 def answers(model, X):
+    if isinstance(model, LagForecaster):
+        record = pd.DataFrame({"y": X}, pd.date_range("2020", periods=len(X)))
+        return model.forecast(record).to_numpy(float)
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(X)
     extra = [model.predict_interval(X)] if hasattr(model, "predict_interval") else []
     return np.column_stack([model.predict(X), *extra])
 
@@ -49,6 +67,20 @@ def test_every_format_loads_whole(version, name):
     assert model.fit(X, expected[:, 0]).n_features_in_ == 2
 
 
+@pytest.mark.parametrize("name", ["default", "classifier", "forecaster"])
+def test_what_format_2_added_loads_whole(name):
+    model, X, expected = pickle.loads((FIXTURES / f"{name}-2.pickle").read_bytes())
+    np.testing.assert_allclose(answers(model, X), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["bayesian", "genetic", "search"])
+def test_format_1_keeps_its_model_and_can_be_stored_again(name):
+    model, X, expected = pickle.loads((FIXTURES / f"{name}-1.pickle").read_bytes())
+    np.testing.assert_allclose(answers(pickle.loads(pickle.dumps(model)), X), expected, rtol=1e-4)
+    network = getattr(model, "best_estimator_", model)
+    assert (network.activation, network.input_transform) == ("tanh", None)
+
+
 def test_stored_state_names_only_arrays_and_public_classes():
     classes = set()
 
@@ -59,7 +91,7 @@ def test_stored_state_names_only_arrays_and_public_classes():
             return super().find_class(module, name)
 
     Recorder(io.BytesIO(pickle.dumps(fitted()))).load()
-    assert classes == {"BayesianMLPRegressor", "GAMLPRegressor", "BayesFactorSearchCV"}
+    assert classes == {name for name in skbms.__all__ if name[0].isupper()}
 
 
 def test_a_later_format_is_refused():

@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 
 from benchmarks import rivers
-from skbms import BayesFactorSearchCV, BayesianMLPRegressor
+from skbms import BayesFactorSearchCV
 from skbms.datasets import make_teacher
 from skbms.metrics import neg_rmse
+
+from .conftest import plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
 def choose(X, y, grid=None, **parameters):
-    model = BayesianMLPRegressor(2, random_state=0, **parameters)
+    model = plain(2, random_state=0, **parameters)
     return BayesFactorSearchCV(model, grid).fit(X, y).best_params_
 
 
@@ -60,7 +62,7 @@ def test_student_noise_shrugs_off_outliers():
     spiked = y[:500] + 30 * (np.arange(500) % 50 == 7)
 
     def error(target, noise):
-        model = BayesianMLPRegressor(3, noise=noise, n_steps=2000, random_state=0)
+        model = plain(3, noise=noise, n_steps=2000, random_state=0)
         return -neg_rmse(model.fit(X[:500], target), X[500:], y[500:])
 
     clean = error(y[:500], "gaussian")

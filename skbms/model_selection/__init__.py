@@ -1,10 +1,7 @@
 """Choosing a model by its evidence, and comparing models by their cross-validation scores."""
 
-from ._compare_models import compare_models
-from ._compare_scores import compare_scores
-from ._comparison import Comparison, Contrast, DatasetComparison
-from ._search import BayesFactorSearchCV
-from ._sensitivity import prior_sensitivity
+from ..comparison import Comparison, Contrast, DatasetComparison, compare_models, compare_scores
+from ..search import BayesFactorSearchCV, prior_sensitivity, select_inputs
 
 __all__ = [
     "BayesFactorSearchCV",
@@ -14,4 +11,5 @@ __all__ = [
     "compare_models",
     "compare_scores",
     "prior_sensitivity",
+    "select_inputs",
 ]

@@ -9,19 +9,23 @@ from ._comparison import ContrastDisplay, PosteriorDisplay, ScoresDisplay, Simpl
 from ._fit import EvidenceDisplay, EvolutionDisplay, RedundancyDisplay, TraceDisplay
 from ._forecast import CalibrationDisplay, ForecastDisplay, ResidualDisplay
 from ._inspection import RelevanceDisplay, ResponseDisplay
+from ._record import FanDisplay, ReliabilityDisplay, SkillDisplay
 
 __all__ = [
     "CalibrationDisplay",
     "ContrastDisplay",
     "EvidenceDisplay",
     "EvolutionDisplay",
+    "FanDisplay",
     "ForecastDisplay",
     "PosteriorDisplay",
     "RedundancyDisplay",
     "RelevanceDisplay",
+    "ReliabilityDisplay",
     "ResidualDisplay",
     "ResponseDisplay",
     "ScoresDisplay",
     "SimplexDisplay",
+    "SkillDisplay",
     "TraceDisplay",
 ]

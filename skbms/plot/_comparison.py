@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..model_selection import Comparison, Contrast, DatasetComparison
+from ..comparison import Comparison, Contrast, DatasetComparison
 from ._display import Display, draw_density, literal, name_ticks
 
 _MAX_LEGEND = 12

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.kernels import Floats
+from .._core.types import Floats
 
 
 class Display:
@@ -46,6 +46,14 @@ def name_ticks(ax: Any, names: list[str]) -> None:
     crowded = sum(map(len, names)) > 40
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(range(len(names)), [literal(name) for name in names], **slant)
+
+
+def date_axis(ax: Any) -> None:
+    """Short labels, which do not collide."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=4, maxticks=9))
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
 
 def draw_density(ax: Any, draws: Floats, label: Any = None) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import unwrap
-from .._core.kernels import Floats
+from .._core.types import Floats
+from .._report import describe
 from ..diagnostics import Redundancy, check_redundancy
-from ..model_selection._candidate import describe
 from ._display import Display, name_ticks
 
 
@@ -27,7 +27,7 @@ class EvidenceDisplay(Display):
         """From a fitted BayesFactorSearchCV."""
         check_is_fitted(search, "resolved_")
         return cls(
-            search.cv_results_, search.best_index_, search.threshold, not search._bayesian
+            search.cv_results_, search.best_index_, search.threshold, not search.result_.bayesian
         ).plot(ax)
 
     def _n_panels(self) -> int:
@@ -48,10 +48,12 @@ class EvidenceDisplay(Display):
         for name in ("aic", "bic"):
             criteria.plot(x, results[name], "o-", label=name.upper())
         criteria.set_ylabel("Information criterion (lower is better)")
-        for key, label in (("rmse_in_sample", "in sample"), ("rmse_held_out", "held out")):
+        curves = {"rmse_in_sample": "in sample", "rmse_held_out": "held out"}
+        classes = "rmse_in_sample" not in results
+        for key, label in ({"loo": "leave-one-out"} if classes else curves).items():
             if key in results:
                 errors.plot(x, results[key], "o-", label=label)
-        errors.set_ylabel("RMSE")
+        errors.set_ylabel("Log probability of a row" if classes else "RMSE")
         for ax in axes:
             name_ticks(ax, [describe(params) for params in results["params"]])
             ax.legend()
@@ -103,7 +105,7 @@ class TraceDisplay(Display):
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
         posterior = unwrap(estimator, needs="posterior_")[0].posterior_
-        names = ("total_log_likelihood", "sigma", "output_norm", "dof")
+        names = ("total_log_likelihood", "sigma", "output_norm", "dof", "tail")
         return cls({name: posterior[name] for name in names if name in posterior}).plot(ax)
 
     def _n_panels(self) -> int:

@@ -6,24 +6,26 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import ndtri
 
-from .._base import unwrap
-from .._core.autocorrelation import autocorrelation
-from .._core.kernels import Floats
-from .._validation import check_target, time_index, time_order
+from .._core.types import Floats
+from .._data.frames import read_numbers
+from .._data.labels import stations_of, times_of
+from .._data.series import autocorrelation
+from .._forecasting import read_forecasts
+from .._validation import central_levels
+from ..forecasting import Hindcast
 from ..metrics import pit_values
-from ._display import Display, literal
+from ._display import Display, date_axis, literal
 
 
 def _in_time_order(X: Any, y: Any, count: int) -> tuple[Any, Any]:
     """Positions along a horizontal axis, and the order of the rows that belongs to them."""
-    index = time_index(X, y)
-    if index is None:
+    times, stations = times_of(X, y), stations_of(X, y)
+    if times is None:
         return np.arange(count), np.arange(count)
-    order = time_order(index)
-    if index.nlevels > 1:
-        return np.arange(count), order
-    times = index.to_timestamp() if hasattr(index, "to_timestamp") else index
-    return times[order].to_numpy(), order
+    if stations is not None:
+        return np.arange(count), np.lexsort((times, stations))
+    order = np.argsort(times, kind="stable")
+    return times[order], order
 
 
 @dataclass
@@ -41,16 +43,37 @@ class ForecastDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, X: Any, y: Any = None, *, coverage: float = 0.9, ax: Any = None
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        coverage: float = 0.9,
+        lead: Any = None,
+        ax: Any = None,
     ) -> Self:
-        model, inputs = unwrap(estimator, X, "predict_interval")
-        interval = model.predict_interval(inputs, coverage)
-        x, order = _in_time_order(X, y, len(interval))
-        observed = None if y is None else check_target(y, X)[order]
+        """``lead``, in days or as a timedelta, moves each row to the time that its y is for.
+
+        A ``y`` from `lag_by_date` brings its own.
+        """
+        levels = central_levels(coverage)
+        values = read_forecasts(estimator, X, lambda _, f: np.c_[f.point(), f.quantiles(levels)])
+        x, order = _in_time_order(X, y, len(values))
+        lead = getattr(y, "attrs", {}).get("lead") if lead is None else lead
+        if lead is not None and x.dtype.kind == "M":
+            x = x + (np.timedelta64(lead, "D") if isinstance(lead, int) else np.timedelta64(lead))
+        observed = None if y is None else read_numbers(y, X)[order]
         name = getattr(y, "name", None) or "y"
-        return cls(x, model.predict(inputs)[order], interval[order], observed, coverage, name).plot(
-            ax
-        )
+        return cls(x, values[order, 0], values[order, 1:], observed, coverage, name).plot(ax)
+
+    @classmethod
+    def from_hindcast(cls, hindcast: Hindcast, lead: int | None = None, *, ax: Any = None) -> Self:
+        """At one lead, or else the longest."""
+        lead, found = hindcast.at(lead)
+        interval, name = np.c_[found["lower"], found["upper"]], f"{hindcast.target} at lead {lead}"
+        return cls(
+            found["time"], found["mean"], interval, found["observed"], hindcast.coverage, name
+        ).plot(ax)
 
     def _draw(self, *axes: Any) -> None:
         (ax,), steps = axes, np.diff(self.x)
@@ -63,9 +86,9 @@ class ForecastDisplay(Display):
         (self.line_,) = ax.plot(x, values[:, 0], linewidth=1, label="forecast")
         if self.observed is not None:
             ax.plot(self.x, self.observed, ".k", markersize=2, label="observed")
-        ax.set(
-            ylabel=literal(self.name), xlabel="Row" if self.x.dtype.kind == "i" else "Date of issue"
-        )
+        ax.set(ylabel=literal(self.name), xlabel="Row" if self.x.dtype.kind == "i" else None)
+        if self.x.dtype.kind == "M":
+            date_axis(ax)
         ax.legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 1), frameon=False)
 
 

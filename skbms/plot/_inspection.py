@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from .._report import Report
 from ..inspection import input_relevance, response_curve
-from ._display import Display, literal
+from ._display import Display, literal, name_ticks
 
 
 @dataclass
@@ -56,6 +58,21 @@ class ResponseDisplay(Display):
 
     def _draw(self, *axes: Any) -> None:
         (ax,), curve = axes, self.curve
-        self.band_ = ax.fill_between(curve["value"], curve["lower"], curve["upper"], alpha=0.3)
-        (self.line_,) = ax.plot(curve["value"], curve["response"])
+        names, named = (
+            list(dict.fromkeys(curve.get("class", [None]))),
+            isinstance(curve["value"], list),
+        )
+        for k, name in enumerate(names):
+            x, y, low, high = (
+                curve[c][k :: len(names)] for c in ("value", "response", "lower", "upper")
+            )
+            if named:
+                name_ticks(ax, x)
+                x = np.arange(len(x)) + 0.1 * k
+                self.band_ = ax.vlines(x, low, high, color=f"C{k}")
+            else:
+                self.band_ = ax.fill_between(x, low, high, alpha=0.3)
+            (self.line_,) = ax.plot(x, y, "o" if named else "-", label=literal(name))
+        if len(names) > 1:
+            ax.legend(title="Class")
         ax.set(xlabel=literal(self.feature), ylabel="Mean response")

@@ -1,0 +1,1 @@
+"""Compiling, vector arithmetic, and the loops of a network."""

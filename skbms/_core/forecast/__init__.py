@@ -1,0 +1,1 @@
+"""Predictive distributions, from the outputs of posterior draws."""

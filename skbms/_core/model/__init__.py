@@ -1,0 +1,1 @@
+"""What is fitted: a network, its prior, a likelihood and the rows."""

@@ -1,0 +1,1 @@
+"""One file for each likelihood. `seam` says what one must provide."""

@@ -1,0 +1,72 @@
+"""Draws from a posterior, and the outputs that they give."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..types import Floats, Singles
+from .likelihoods.seam import Likelihood
+from .network import Network
+from .rows import Rows
+
+#: Rows times posterior draws in one batch, which bounds the memory of any prediction.
+BATCH_CELLS = 2**17
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """For standardised data. The arrays are shaped (chain, draw, ...)."""
+
+    network: Network
+    likelihood: Likelihood
+    theta: Floats
+    parameters: Floats  # the likelihood's
+    log_likelihood: Floats  # of all the rows, weighted, in the user's units
+
+    @cached_property
+    def flat(self) -> tuple[Floats, Floats]:
+        """The weights and the parameters, a row for each draw."""
+        size = self.log_likelihood.size
+        theta = np.require(self.theta.reshape(size, -1), np.float64, ["C", "W"])
+        return theta, self.parameters.reshape(size, -1)
+
+    @property
+    def batch_rows(self) -> int:
+        return max(1, BATCH_CELLS // self.log_likelihood.size // 64) * 64 - 32
+
+    def batches(self, n_rows: int) -> list[slice]:
+        return [
+            slice(k, min(k + self.batch_rows, n_rows)) for k in range(0, n_rows, self.batch_rows)
+        ]
+
+    def outputs(self, X: Singles) -> Singles:
+        return self.network.outputs(self.flat[0], X)
+
+    def _over(self, rows: Rows, read: Any) -> Any:
+        parts = (rows.take(batch) for batch in self.batches(len(rows.X)))
+        return np.concatenate([read(self.outputs(p.X), self.flat[1], p.y) for p in parts], axis=-1)
+
+    def pointwise(self, rows: Rows) -> Singles:
+        """Each row's unweighted log likelihood, shaped (draw, row)."""
+        return self._over(rows, self.likelihood.log_likelihoods)
+
+    def residuals(self, rows: Rows) -> Floats:
+        """Shaped (output, row)."""
+        return np.atleast_2d(self._over(rows, self.likelihood.residuals))
+
+    def disagreement(self, X: Singles) -> float:
+        """The Monte Carlo error of the mean output over the predictive standard deviation.
+
+        That is a root mean square over the rows. Spreads under 2% of the target's count as 2%.
+        """
+        n_chains, outputs = len(self.theta), self.outputs(X)
+        if n_chains < 2:
+            return 0.0
+        means = outputs[:, : self.network.n_means, : len(X)].astype(float)
+        noise = self.likelihood.spread(outputs, self.flat[1])[: len(X)]
+        between = means.reshape(n_chains, -1, *means.shape[1:]).mean(axis=1).var(axis=0, ddof=1)
+        return float(
+            np.sqrt(np.mean(between / n_chains / (means.var(axis=0) + noise**2).clip(4e-4)))
+        )

@@ -1,0 +1,1 @@
+"""Best-fitting weights, by local search and by evolution."""

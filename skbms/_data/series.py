@@ -1,0 +1,49 @@
+"""Sums over the pairs of rows that are some lag apart."""
+
+import numpy as np
+from scipy import sparse
+from scipy.fft import irfft, next_fast_len, rfft
+
+from .._core.types import Floats, Ints
+
+
+def slots(time: Floats) -> tuple[Ints, float]:
+    """Each row's place on a regular grid, and that grid's step: the usual gap between times."""
+    distinct, which = np.unique(time, return_inverse=True)
+    gaps = np.diff(distinct)
+    step = float(np.median(gaps)) if len(gaps) else 1.0
+    steps = np.rint(gaps / step).clip(min=1)
+    longest = 1 + 8 * len(gaps) // max(int((steps > 1).sum()), 1)  # bounds the grid's length
+    return np.r_[0, steps.clip(max=longest).cumsum()].astype(int)[which], step
+
+
+def totals(labels: Ints, values: Floats) -> Floats:
+    """The sum of the rows with each label."""
+    n = len(labels)
+    return np.asarray(sparse.csr_array((np.ones(n), (labels, np.arange(n)))) @ values)
+
+
+def lagged_products(series: Floats) -> Floats:
+    """For each lag from 0, the sum over times and columns of the products that far apart."""
+    n = len(series)
+    size = next_fast_len(2 * n)
+    power = np.abs(rfft(series.reshape(n, -1), size, axis=0)) ** 2
+    return np.asarray(irfft(power.sum(axis=1), size)[:n])
+
+
+def autocorrelation(values: Floats) -> Floats:
+    """At every lag from 0."""
+    covariance = lagged_products(values - values.mean())
+    return covariance / covariance[0] if covariance[0] > 0 else np.eye(1, len(values))[0]
+
+
+def initial_sequence(products: Floats) -> tuple[float, int]:
+    """Their sum over lags in both directions, by Geyer's (1992) rule, and the lags it takes."""
+    pairs = np.r_[products, 0][: (len(products) + 1) // 2 * 2].reshape(-1, 2).sum(axis=1)
+    kept = np.minimum.accumulate(pairs).clip(min=0)
+    return float(2 * kept.sum() - products[0]), 2 * int(np.count_nonzero(kept))
+
+
+def integrated_time(values: Floats) -> float:
+    """How many rows of a series it takes to hold one row's worth of information on its mean."""
+    return max(1.0, initial_sequence(autocorrelation(values))[0])

@@ -1,0 +1,40 @@
+"""Beyond the training range: carrying on the trend that a network has at its edge.
+
+Left alone, a network levels off out there, as its prior has no reason to go on. So it is asked
+at the nearest point within the range and at a point further in, and the line through the two is
+continued. Draws look in to different depths, so their forecasts fan out as far as the trend bends.
+"""
+
+import numpy as np
+
+from .._core.model.network import Network
+from .._core.types import Floats, Singles
+from .numbers import Numbers
+
+#: How far in the second point is, as shares of the range.
+_DEPTHS = np.array([0.3, 0.15, 1.0, 0.6])
+#: No trend is sure to last, so the draws' slopes are also spread by these factors, in turn.
+_DOUBTS = np.array([1.0, 1.08, 0.92, 1.2, 0.8])
+
+
+def continued(network: Network, thetas: Floats, numbers: Numbers, values: Singles) -> Singles:
+    """`Network.outputs`, with trends continued."""
+    if numbers.box is None:
+        return network.outputs(thetas, values)
+    low, high = numbers.box
+    firsts = values[:, : len(low)]
+    excess = firsts - firsts.clip(low, high)
+    if not len(beyond := np.flatnonzero(excess.any(axis=1))):
+        return network.outputs(thetas, values)
+    values, excess, means = values.copy(), excess[beyond], slice(network.n_means)
+    values[beyond] = edge = numbers.moved(values[beyond], -excess)
+    values[:, : len(low)] = values[:, : len(low)].clip(low, high)  # exactly, however far it was
+    edge[:, : len(low)], outputs = values[beyond, : len(low)], network.outputs(thetas, values)
+    distance = np.abs(excess / (high - low)).max(axis=1)
+    for k, depth in enumerate(_DEPTHS[: len(thetas)]):
+        draws = outputs[k :: len(_DEPTHS), means]
+        inner = numbers.moved(edge, -excess * (depth / distance)[:, None])
+        behind = network.outputs(thetas[k :: len(_DEPTHS)], inner)[:, means, : len(beyond)]
+        doubt = np.resize(_DOUBTS, len(draws))[:, None, None]
+        draws[..., beyond] += (draws[..., beyond] - behind) * (distance / depth) * doubt
+    return outputs

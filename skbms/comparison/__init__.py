@@ -1,0 +1,7 @@
+"""Bayesian comparison of cross-validation scores."""
+
+from ._compare_models import compare_models
+from ._compare_scores import compare_scores
+from ._comparison import Comparison, Contrast, DatasetComparison
+
+__all__ = ["Comparison", "Contrast", "DatasetComparison", "compare_models", "compare_scores"]

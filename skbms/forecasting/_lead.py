@@ -1,0 +1,71 @@
+"""The model for one lead, whether or not its estimator has a spread of its own."""
+
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import ndtri
+from sklearn.base import clone
+
+from .._base import final_step, innermost
+from .._core.forecast.predictive import ErrorForecast
+from .._core.types import Floats, Ints
+from .._forecasting import read_forecasts
+from .._stored import RECORDS
+from ..metrics import pit_values
+
+#: A regressor without a spread gets its errors on this last share of the rows, unseen.
+_HELD_OUT = 0.25
+
+
+class Examples(NamedTuple):
+    """Training rows in time order. X is a frame in the record's library."""
+
+    X: Any
+    y: Floats
+    origins: Ints
+
+
+class Lead(NamedTuple):
+    estimator: Any
+    errors: Floats | None  # sorted, for an estimator without a spread
+
+    def read(self, X: Any, read: Any) -> Floats:
+        """What ``read`` makes of each batch of rows and its `Forecast`."""
+        if self.errors is None:
+            return read_forecasts(self.estimator, X, read)
+        return read(slice(len(X)), ErrorForecast(self.estimator.predict(X), self.errors))
+
+    def scores(self, examples: Examples, rng: Generator) -> Floats:
+        """The normal score of each training row's error."""
+        if self.errors is None:
+            chances = pit_values(self.estimator, examples.X, examples.y, rng)
+        else:
+            chances = self.read(examples.X, lambda rows, f: f.cdf(examples.y[rows, None])[:, 0])
+        return np.asarray(ndtri(chances.clip(1e-3, 1 - 1e-3)))
+
+
+RECORDS["Lead"] = Lead
+
+
+def fit_lead(examples: Examples, estimator: Any) -> Lead:
+    X, y, _ = examples
+    fitted = clone(estimator).fit(X, y)
+    if hasattr(innermost(fitted, None, "predict_interval")[0], "predict_interval"):
+        return Lead(fitted, None)
+    cut = int(len(y) * (1 - _HELD_OUT))
+    return Lead(fitted, np.sort(y[cut:] - clone(estimator).fit(X[:cut], y[:cut]).predict(X[cut:])))
+
+
+def update_lead(examples: Examples, lead: Lead, template: Any) -> Lead:
+    """From the last posterior, if there is one. A search keeps the model that it chose."""
+    if lead.errors is not None:
+        return fit_lead(examples, template)
+    estimator = deepcopy(getattr(lead.estimator, "best_estimator_", lead.estimator))
+    network, given = (
+        final_step(estimator)[0],
+        final_step(getattr(template, "estimator", template))[0],
+    )
+    network.set_params(warm_start=True, target_support=given.target_support)
+    return Lead(estimator.fit(examples.X, examples.y), None)

@@ -1,0 +1,166 @@
+"""Plots of a forecaster: today's fan, skill by lead, and the reliability of probabilities."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import betaincinv
+from sklearn.base import is_classifier
+
+from .._core.types import Floats
+from .._data.frames import read_classes, read_numbers
+from .._data.record import Record
+from .._data.series import integrated_time
+from .._forecasting import read_forecasts
+from .._validation import check_count
+from ..forecasting import Hindcast, LagForecaster
+from ..forecasting._hindcast import BASELINES
+from ._display import Display, date_axis, literal
+
+_BANDS = (0.9, 0.5)
+
+
+@dataclass
+class FanDisplay(Display):
+    """The latest readings, and the forecast from the last of them with its 50% and 90% bands."""
+
+    past_times: Any
+    past: Floats
+    times: Any
+    median: Floats
+    bands: dict[float, Floats]
+    name: str = "y"
+    threshold: float | None = None
+
+    _panel_size = (8.0, 3.8)
+
+    @classmethod
+    def from_forecaster(
+        cls,
+        forecaster: LagForecaster,
+        record: Any,
+        *,
+        history: int | None = None,
+        threshold: float | None = None,
+        future: Any = None,
+        ax: Any = None,
+    ) -> Self:
+        """``history`` is the number of past steps shown; None is four times the longest lead."""
+        check_count(history, "history", optional=True)
+        tables = {c: forecaster.forecast(record, coverage=c, future=future) for c in _BANDS}
+        bands = {c: np.column_stack([t["lower"], t["upper"]]) for c, t in tables.items()}
+        read, leads = (
+            Record.read(record, [forecaster.target], step=forecaster.step_),
+            np.array(forecaster.leads_),
+        )
+        slots = np.arange(read.length)[-(history or max(4 * leads[-1], 20)) :]
+        past = read.clock.times(slots), read.at(forecaster.target, slots)
+        coming = read.clock.times(slots[-1] + leads), np.asarray(tables[0.9]["median"])
+        return cls(*past, *coming, bands, str(forecaster.target), threshold).plot(ax)
+
+    def _draw(self, *axes: Any) -> None:
+        (ax,) = axes
+        # The fan opens from today's reading, if there is one.
+        joined = int(not np.isnan(self.past[-1]) and self.times[0] > self.past_times[-1])
+        x, now = np.r_[self.past_times[-1:][:joined], self.times], self.past[-1:][:joined]
+        ax.plot(self.past_times, self.past, ".-k", linewidth=1, markersize=3, label="observed")
+        (self.line_,) = ax.plot(x, np.r_[now, self.median], ".-C0", markersize=3, label="median")
+        style = {"color": "C0", "alpha": 0.25, "linewidth": 0}
+        for k, (coverage, band) in enumerate(self.bands.items()):
+            ax.fill_between(x, *np.vstack([np.c_[now, now], band]).T, **style)
+            ax.fill_between(
+                [], [], label=f"{coverage:.0%}", **style | {"alpha": 1 - 0.75 ** (k + 1)}
+            )
+        if self.threshold is not None:
+            ax.axhline(self.threshold, color="C3", linestyle="--", linewidth=1, label="threshold")
+        ax.set(ylabel=literal(self.name))
+        date_axis(ax)
+        ax.legend(ncols=5, loc="lower right", bbox_to_anchor=(1, 1), frameon=False)
+
+
+@dataclass
+class SkillDisplay(Display):
+    """A hindcast's CRPS skill by lead. A marker is filled where the gain or loss is sure."""
+
+    hindcast: Hindcast
+
+    @classmethod
+    def from_hindcast(cls, hindcast: Hindcast, *, ax: Any = None) -> Self:
+        return cls(hindcast).plot(ax)
+
+    def _draw(self, *axes: Any) -> None:
+        (ax,), table, self.lines_ = axes, self.hindcast, []
+        for k, name in enumerate(BASELINES):
+            skill, sure = table[f"skill_{name}"], abs(table[f"p_{name}"] - 0.5) >= 0.45
+            if not np.isnan(skill).all():
+                self.lines_ += ax.plot(table["lead"], skill, f"o-C{k}", mfc="w", label=name)
+                ax.plot(table["lead"][sure], skill[sure], f"oC{k}")
+        ax.axhline(0, color="k", linewidth=0.8)
+        ax.set(xlabel="Lead (filled where sure)", ylabel="CRPS skill (above 0 is better)")
+        ax.locator_params(axis="x", integer=True)
+        ax.legend(title="Against")
+
+
+@dataclass
+class ReliabilityDisplay(Display):
+    """How often an event came to pass, against the probability that it was given.
+
+    Bars are 90% intervals, which allow for runs in the order of the rows.
+    """
+
+    probability: Floats
+    occurred: Any
+    event: str = "the event"
+
+    _panel_size = (5.0, 4.6)
+
+    @classmethod
+    def from_hindcast(cls, hindcast: Hindcast, lead: int | None = None, *, ax: Any = None) -> Self:
+        """For the hindcast's threshold, at one lead or else the longest."""
+        if hindcast.threshold is None:
+            raise ValueError("This hindcast has no threshold. Pass one to `hindcast`.")
+        lead, found = hindcast.at(lead)
+        event = f"{hindcast.target} > {hindcast.threshold:g} at lead {lead}"
+        return cls(found["p_above"], found["observed"] > hindcast.threshold, event).plot(ax)
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        threshold: float | None = None,
+        label: Any = None,
+        ax: Any = None,
+    ) -> Self:
+        """For a regressor, of passing ``threshold``. For a classifier, of ``label`` or the last."""
+        if is_classifier(estimator):
+            classes = np.asarray(estimator.classes_).tolist()
+            if (label := classes[-1] if label is None else label) not in classes:
+                raise ValueError(f"There is no class {label!r}. The classes are {classes}.")
+            seen, codes = read_classes(y, X, least=1)
+            chance = estimator.predict_proba(X)[:, classes.index(label)]
+            return cls(chance, seen[codes] == label, f"class {label}").plot(ax)
+        if threshold is None:
+            raise ValueError("A regressor's reliability needs a threshold.")
+        values = read_numbers(y, X)
+        below = read_forecasts(estimator, X, lambda k, f: f.cdf(0 * values[k, None] + threshold))
+        return cls(1 - below[:, 0], values > threshold, f"y > {threshold:g}").plot(ax)
+
+    def _draw(self, *axes: Any) -> None:
+        (ax,), bins = axes, np.minimum(10 * self.probability, 9).astype(int)
+        count = np.bincount(bins)
+        given, seen = (
+            np.bincount(bins, v)[count > 0] / count[count > 0]
+            for v in (self.probability, self.occurred)
+        )
+        n = count[count > 0] / integrated_time(self.occurred - self.probability)
+        low, high = (betaincinv(seen * n + 0.5, (1 - seen) * n + 0.5, p) for p in (0.05, 0.95))
+        ax.plot([0, 1], [0, 1], "k--", linewidth=1, label="reliable")
+        ax.vlines(given, low, high)
+        (self.line_,) = ax.plot(given, seen, "o-", label="observed, with its count")
+        for x, y, rows in zip(given, seen, count[count > 0], strict=True):
+            ax.annotate(str(rows), (x, y), (5, -10), textcoords="offset points", fontsize="x-small")
+        ax.set(xlabel=literal(f"Probability of {self.event}"), ylabel="Share that came to pass")
+        ax.legend(loc="upper left")

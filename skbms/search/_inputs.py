@@ -1,0 +1,120 @@
+"""Which inputs to keep, by the evidence."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, _safe_indexing
+
+from .._bayesian_base import BayesianNetwork
+from .._bayesian_mlp import BayesianMLPRegressor
+from .._data.frames import read_inputs
+from .._report import Report
+from ..inspection import input_relevance
+from ._search import BayesFactorSearchCV
+
+#: The numbers of inputs that are tried, beside all of them.
+_COUNTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48, 64)
+
+
+class KeepColumns(TransformerMixin, BaseEstimator):
+    """Columns by position, whatever they hold."""
+
+    def __init__(self, columns: tuple[int, ...] = ()) -> None:
+        self.columns = columns
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return _safe_indexing(
+            X if hasattr(X, "shape") else np.asarray(X), list(self.columns), axis=1
+        )
+
+
+class InputSelection(Report):
+    """A row for each set of inputs tried. Each adds to the one above it.
+
+    Attributes
+    ----------
+    keep : list
+        The chosen inputs, most relevant first: names, or for an array positions.
+    search : BayesFactorSearchCV
+        The fitted search, which predicts from all the columns of X.
+    """
+
+    keep: list[Any]
+    search: BayesFactorSearchCV
+
+
+def select_inputs(
+    X: Any,
+    y: Any,
+    estimator: Any = None,
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+    threshold: float = 6.0,
+    n_jobs: int | None = None,
+) -> InputSelection:
+    """Find the fewest inputs whose evidence is adequate, such as a few of many candidate lags.
+
+    Inputs are ordered by dropping the less relevant half and refitting, again and again. The
+    first one, two, three and so on are then ranked as a search ranks sizes. The order has seen y,
+    so check a close call on held-out rows.
+
+    Parameters
+    ----------
+    X, y, sample_weight, groups : as for `BayesianMLPRegressor.fit`
+    estimator : BayesianMLPRegressor or BayesianMLPClassifier, default=None
+        None is a regressor of 4 units, which is small enough for a precise evidence.
+    threshold, n_jobs : as for `BayesFactorSearchCV`
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(200, 6))  # synthetic
+    >>> select_inputs(X[:, :5], 2 * X[:, 3] - X[:, 1] + 0.3 * X[:, 5]).keep
+    [3, 1]
+    """
+    model = BayesianMLPRegressor(4, random_state=0) if estimator is None else estimator
+    if not isinstance(model, BayesianNetwork):
+        raise TypeError("estimator must be a BayesianMLPRegressor or a BayesianMLPClassifier.")
+    names, given = read_inputs(X).names, {"sample_weight": sample_weight, "groups": groups}
+    model = clone(model).set_params(n_jobs=n_jobs or model.n_jobs)
+    order, count = list(range(len(names))), len(names)
+    while count > 1:
+        part = KeepColumns(tuple(order[:count])).transform(X)
+        fitted = clone(model).set_params(n_steps=model.n_steps or 600).fit(part, y, **given)
+        labels = [
+            str(name) if hasattr(X, "columns") else f"x{name}" for name in read_inputs(part).names
+        ]
+        order[:count] = [
+            order[labels.index(name)] for name in input_relevance(fitted, part)["input"]
+        ]
+        count = count // 2 if count > 5 else 0
+    counts = [*(count for count in _COUNTS if count < len(names)), len(names)]
+    pipeline = Pipeline([("keep", KeepColumns()), ("net", model)])
+    grid = {"keep__columns": [tuple(order[:count]) for count in counts]}
+    search = BayesFactorSearchCV(pipeline, grid, threshold=threshold).fit(X, y, **given)
+
+    results, shown = search.cv_results_, [str(names[k]) for k in order]
+    added = (shown[a:b] for a, b in zip([0, *counts], counts, strict=False))
+    columns = {
+        "": ["*" * (k == search.best_index_) for k in range(len(counts))],
+        "inputs": np.array(counts),
+        "adding": [", ".join(new) if len(new) < 5 else f"{len(new)} more" for new in added],
+        **{key: results[key] for key in ("log_evidence", "log_evidence_se", "two_ln_bf", "loo")},
+    }
+    count = counts[search.best_index_]
+    verdict = f"Keep {count} of {len(names)} inputs: {', '.join(shown[:count])}."
+    formats = dict.fromkeys(("log_evidence", "log_evidence_se", "two_ln_bf"), ".1f")
+    selection = InputSelection(columns, verdict, formats=formats | {"loo": ".3f"})
+    selection.keep, selection.search = [names[k] for k in order[:count]], search
+    return selection
