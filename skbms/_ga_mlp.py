@@ -15,6 +15,7 @@ from ._base import atomic, information_criteria
 from ._core.compiled.activations import ACTIVATIONS
 from ._core.model.likelihoods.regression import PRECISION_PRIOR
 from ._core.model.network import Network
+from ._core.model.priors import WeightPrior
 from ._core.optimize.genetic import Settings, train
 from ._core.optimize.objective import LeastSquares
 from ._core.types import Flags, Floats, Ints
@@ -71,7 +72,7 @@ class GAMLPRegressor(RegressorMixin, Stored):
 
     Parameters
     ----------
-    hidden_layer_sizes : int or tuple of int, default=10
+    hidden_layer_sizes : int or tuple of int, default=32
         Units in each hidden layer. 0 is the linear model.
     activation : {"auto", "relu", "tanh"}, default="auto"
     input_transform : "auto" or None, default="auto"
@@ -94,8 +95,8 @@ class GAMLPRegressor(RegressorMixin, Stored):
     early_stopping : bool or "auto", default="auto"
         Hold out rows, and return the weights with the lowest loss on them. "auto" does so where
         a network would otherwise overfit: with under ten rows for each weight, times or groups.
-        Rows are then too scarce to waste, so it ends with a local search on all of them, half as
-        long as the one that led to those weights.
+        Rows are then too scarce to waste, so it ends with a local search on all of them, under
+        the weight decay that suits the held-out rows.
     validation_fraction : float, default=0.2
     n_iter_no_change : int, default=None
         Stop after this many generations without improvement. None is 10 with local search
@@ -142,7 +143,7 @@ class GAMLPRegressor(RegressorMixin, Stored):
 
     def __init__(
         self,
-        hidden_layer_sizes: int | tuple[int, ...] = 10,
+        hidden_layer_sizes: int | tuple[int, ...] = 32,
         *,
         activation: str = "auto",
         input_transform: str | None = "auto",
@@ -250,9 +251,12 @@ class GAMLPRegressor(RegressorMixin, Stored):
         check_network_size(network, len(rows.X))
         size = 40 * self.population_size * network.n_weights
         check_bytes(size, "The population", "Lower population_size.")
+        prior = WeightPrior.build(network, "gaussian", families=data.encoder.families)
         held = self._hold_out(table, network, np.random.default_rng(split_seed))
         rows = rows._replace(weight=table.weight)
-        task = Task(train, (rows,), (network, held, self.early_stopping == "auto", settings, seed))
+        task = Task(
+            train, (rows,), (network, prior, held, self.early_stopping == "auto", settings, seed)
+        )
         ((theta, losses),) = raise_first(run_tasks([task], 1))
         log = {name: values * (units.spread * units.spread) for name, values in losses.items()}
         self.result_ = GeneticFit(data.encoder, units, network, theta, log)

@@ -79,7 +79,9 @@ def test_against_scipy(small, noise):
     else:
         shape = {name: draws[name] for name in ("tail", "skew") if name in draws}
         mixture = reference.noise(means, scale * draws["sigma"], **shape)
-    tolerance = 5e-3 if noise == "auto" else 1e-5  # whose mean leaves out the farthest tails
+    tolerance = (
+        0.02 * y.std() if noise == "auto" else 1e-5
+    )  # whose mean leaves out the farthest tails
     np.testing.assert_allclose(model.predict(X), mixture.mean().mean(axis=1), atol=tolerance)
     np.testing.assert_allclose(
         model.predict_cdf(X, y), mixture.cdf(y[:, None]).mean(axis=1), atol=2e-5

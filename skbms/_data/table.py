@@ -87,6 +87,14 @@ class Table:
         cell = _distinct(inputs)[1]
         labels = [key for key in (design.time, design.group, design.station) if key is not None]
         first, source = _distinct([y, cell, *labels])
+        if labels:  # then the order given says nothing
+            order = np.lexsort((design.weight, source))
+            given, source, cell, design = (
+                given[order],
+                source[order],
+                cell[order],
+                design.take(order),
+            )
         # Rounding makes the sums the same in any order, and at any scale of the weights.
         weight = np.bincount(source, design.weight)
         weight = (weight / weight.max()).astype(np.float32).astype(float).clip(min=1e-30)

@@ -17,6 +17,9 @@ from ..types import Flags, Floats, Ints
 from .objective import LeastSquares
 
 _BLEND = 0.5  # how far beyond its parents a child may fall, as a share of their distance
+#: Strengths of weight decay. Each is the noise variance at which it would be the prior's own.
+_DECAYS = np.geomspace(30, 0.003, 9)
+_FINAL_ITERATIONS = 100
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,6 @@ class Settings:
 class Evolution:
     theta: Floats
     logbook: Any
-    depth: int  # the local-search iterations that the elite had had by then
 
 
 class _Loss(base.Fitness):
@@ -47,8 +49,8 @@ class _Loss(base.Fitness):
 class _Champion:
     """A generation's best weights, as the hall of fame wants them."""
 
-    def __init__(self, theta: Floats, loss: float, depth: int) -> None:
-        self.theta, self.fitness, self.depth = theta.copy(), _Loss((loss,)), depth
+    def __init__(self, theta: Floats, loss: float) -> None:
+        self.theta, self.fitness = theta.copy(), _Loss((loss,))
 
     def __deepcopy__(self, memo: Any) -> "_Champion":
         return self  # it never changes, and the hall's copying would cost more than the operators
@@ -97,7 +99,7 @@ def evolve(
     n_elites, n_children = settings.n_elites, settings.population_size - settings.n_elites
     population = WeightPrior.build(network, "gaussian", 0.5).draw(rng, settings.population_size)[0]
     losses = toolbox.evaluate(population)
-    target, stale, depth = np.inf, 0, 0
+    target, stale = np.inf, 0
     for generation in range(settings.n_generations):
         elites = losses.argsort()[:n_elites]
         parents = toolbox.select(losses, 2 * n_children)
@@ -110,7 +112,6 @@ def evolve(
             # early stopping sees the weights before they overfit.
             chosen = [0, n_elites + int(rng.integers(n_children))]
             reach = min(120, int(4 * 1.5 ** min(generation, 20)))
-            depth += reach
             for k, n_iterations in zip(chosen, (reach, min(reach, 80)), strict=True):
                 population[k] = training.refine(population[k], n_iterations)
             losses[chosen] = toolbox.evaluate(population[chosen])
@@ -121,21 +122,41 @@ def evolve(
             score = record["validation"] = float(validation.losses(population[best : best + 1])[0])
         logbook.record(**record)
         if not hall or score < hall[0].fitness.values[0]:
-            hall.update([_Champion(population[best], score, depth)])
+            hall.update([_Champion(population[best], score)])
         target, stale = (score * (1 - settings.tol), 0) if score < target else (target, stale + 1)
         if stale >= settings.n_iter_no_change:
             break
-    return Evolution(hall[0].theta, logbook, hall[0].depth)
+    return Evolution(hall[0].theta, logbook)
+
+
+def _with_decay(
+    rows: Rows, training: LeastSquares, validation: LeastSquares, prior: WeightPrior, theta: Floats
+) -> Floats:
+    """A local search on all the rows, with the weight decay that suits the held-out ones."""
+
+    def refine(part: Rows, strength: float, start: Floats) -> Floats:
+        decay = strength / prior.variance[prior.group] / part.n
+        return LeastSquares(part, training.network, decay).refine(start, _FINAL_ITERATIONS)
+
+    found = np.array([refine(training.rows, strength, theta) for strength in _DECAYS])
+    best = int(validation.errors(found).argmin())
+    return refine(rows, _DECAYS[best], found[best])
 
 
 def train(
-    rows: Rows, network: Network, held: Flags, finish_on_all: bool, settings: Settings, seed: int
+    rows: Rows,
+    network: Network,
+    prior: WeightPrior,
+    held: Flags,
+    finish_on_all: bool,
+    settings: Settings,
+    seed: int,
 ) -> tuple[Floats, dict[str, Floats]]:
     """The best weights, stopping early on any ``held`` rows, and the losses by generation."""
     training = LeastSquares(rows.take(~held), network)
     validation = LeastSquares(rows.take(held), network) if held.any() else None
     result = evolve(network, training, validation, settings, np.random.default_rng(seed))
     theta, logbook = result.theta, result.logbook
-    if held.any() and finish_on_all and result.depth:
-        theta = LeastSquares(rows, network).refine(theta, result.depth // 2)
+    if validation is not None and finish_on_all and settings.local_search:
+        theta = _with_decay(rows, training, validation, prior, theta)
     return theta, {name: np.array(logbook.select(name)) for name in logbook[0] if name != "gen"}
