@@ -8,7 +8,7 @@ PYTEST = .venv/bin/python -m pytest -n auto --maxprocesses 4 --dist loadgroup
 environment = $(PYTHON) -m venv $(1) && $(1)/bin/python -m pip install -q $(2) && touch $@
 
 .venv-demo/ready: pyproject.toml
-	$(call environment,.venv-demo,-e ".[plot]")
+	$(call environment,.venv-demo,-e ".[examples]")
 .venv/ready: pyproject.toml
 	$(call environment,.venv,-e ".[test]")
 .venv/dev-ready: .venv/ready

@@ -3,12 +3,35 @@
 import argparse
 import os
 
-from . import accuracy, comparison, evidence, genetic, plots, rivers, speed
+from . import (
+    accuracy,
+    classes,
+    comparison,
+    entry_points,
+    evidence,
+    genetic,
+    plots,
+    records,
+    search,
+    speed,
+    tables,
+)
 from .harness import ROOT, MissingData, markdown
 
 STUDIES = {
     name: study
-    for module in (speed, evidence, accuracy, rivers, genetic, comparison)
+    for module in (
+        tables,
+        records,
+        classes,
+        accuracy,
+        search,
+        evidence,
+        genetic,
+        comparison,
+        speed,
+        entry_points,
+    )
     for name, study in module.STUDIES.items()
 }
 

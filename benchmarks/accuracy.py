@@ -1,16 +1,17 @@
 """Held-out accuracy on the UCI tables and on data that played no part in any choice."""
 
+from contextlib import nullcontext
+
 import numpy as np
+import pandas as pd
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
-from skbms import BayesianMLPRegressor
+from skbms import BayesianMLPRegressor, metrics
 
 from . import forecasters
 from .harness import CORES, UCI, isolated, resumable, timed, uci_split, warm_up
 
-#: One recipe for every table, chosen on validation rows drawn from the training rows.
-RECIPE = {"hidden_layer_sizes": (16, 16), "noise": "student", "n_chains": 8, "n_steps": 1500}
 #: The best published RMSE and log density, each from whichever method did best.
 PUBLISHED = {
     "concrete": (4.12, -2.72),
@@ -20,11 +21,9 @@ PUBLISHED = {
     "kin8nm": (0.06, 1.35),
     "power-plant": (3.19, -2.60),
 }
-OURS = {"skbms, recipe": RECIPE, "skbms, default": {}}
-#: The largest table takes minutes for a few splits.
-SPLITS = dict.fromkeys(UCI, 20) | {"power-plant": 5}
+BDE = "sklearn-contrib-bde"
 PEERS = {
-    "sklearn-contrib-bde": forecasters.bde,
+    BDE: forecasters.bde,
     "GaussianProcessRegressor": forecasters.gaussian_process,
     "NGBoost": forecasters.ngboost,
     "MLPRegressor": forecasters.mlp,
@@ -49,59 +48,62 @@ def _data(name, split):
     return X, y, X_new, y_new
 
 
+def _ours(X, y, X_new, y_new, seed):
+    model = BayesianMLPRegressor(random_state=seed, n_jobs=CORES).fit(X, y)
+    return forecasters.from_skbms(model, X_new, y_new)
+
+
 @resumable
-def _score(name, split, method, parameters):
-    """RMSE, log density, 90% coverage and seconds."""
+def _score(name, split, method):
+    warm_up()
+    data, clock = _data(name, split), nullcontext([])
+    if method == BDE:
+        from .jax_peers import compile_clock
 
-    def ours(X, y, X_new, y_new, seed):
-        model = BayesianMLPRegressor(random_state=seed, n_jobs=CORES, **parameters).fit(X, y)
-        return forecasters.from_skbms(model, X_new, y_new, [0.05, 0.95])
-
-    data = _data(name, split)
-    (mean, quantiles, density), seconds = timed(PEERS.get(method, ours), *data, split)
-    y, (lower, upper) = data[-1], quantiles[:, :2].T
-    covered = np.mean((lower <= y) & (y <= upper)) if np.isfinite(lower).all() else np.nan
-    return np.sqrt(np.mean((mean - y) ** 2)), density.mean(), covered, seconds
+        clock = compile_clock()
+    with clock as compiling:
+        (mean, quantiles, density), seconds = timed(PEERS.get(method, _ours), *data, split)
+    y, spread = data[-1], np.isfinite(quantiles).all()
+    return {
+        "RMSE": np.sqrt(np.mean((mean - y) ** 2)),
+        "log density": density.mean(),
+        "CRPS": metrics.crps(y, quantiles[:, 2:]) if spread else np.nan,
+        "90% coverage": metrics.coverage(y, quantiles[:, :2]) if spread else np.nan,
+        "seconds": seconds - sum(compiling),
+        "compiling (s)": sum(compiling) or np.nan,
+    }
 
 
 def _scores(name, n_splits, method):
-    warm_up()
-    return np.array([_score(name, split, method, OURS.get(method)) for split in range(n_splits)])
+    return pd.DataFrame([_score(name, split, method) for split in range(n_splits)]).mean()
 
 
-def _row(name, n_splits, method):
+def _row(name, n_splits, method, leaving=("compiling (s)",)):
     devices = f"--xla_force_host_platform_device_count={4 * CORES}"  # one for each bde member
-    means = isolated(_scores, name, n_splits, method, XLA_FLAGS=devices).mean(axis=0)
-    columns = ("RMSE", "log density", "90% coverage", "seconds")
-    return {"data": name, "method": method} | dict(zip(columns, means, strict=True))
+    means = isolated(_scores, name, n_splits, method, XLA_FLAGS=devices)
+    return {"data": name, "method": method, **means.drop(list(leaving))}
 
 
-def peers(quick):
-    for name in ("yacht", "concrete")[: 1 if quick else None]:
-        for method in (*OURS, *PEERS):
-            yield _row(name, 1 if quick else 3, method)
+def bde(quick):
+    for name in UCI[: 1 if quick else None]:
+        count = 1 if quick or len(uci_split(name, 0)[1]) > 2000 else 3
+        ours, theirs = (_row(name, count, method, ["CRPS"]) for method in ("skbms", BDE))
+        yield from (ours | {"times as fast": theirs["seconds"] / ours["seconds"]}, theirs)
 
 
 def uci(quick):
     for name in UCI[: 1 if quick else None]:
-        for method in OURS:
-            count = 1 if quick else SPLITS[name]
-            yield _row(name, count, method) | {"splits": str(count)}
-        rmse, density = PUBLISHED[name]
-        yield {
-            "data": name,
-            "method": "best published",
-            "RMSE": rmse,
-            "log density": density,
-            "splits": "20",
-        }
+        published = dict(
+            zip(("best published RMSE", "and log density"), PUBLISHED[name], strict=True)
+        )
+        yield _row(name, 1 if quick else 20, "skbms") | published
 
 
 def fresh_data(quick):
     names = ("friedman1", "friedman2", "friedman3", "diabetes", "robot arm")
     for name in names[: 1 if quick else None]:
-        for method in (*OURS, *list(PEERS)[1:]):
-            yield _row(name, 1 if quick else 3, method)
+        for method in ("skbms", *list(PEERS)[1:]):
+            yield _row(name, 1 if quick else 3, method, ["CRPS", "compiling (s)"])
 
 
-STUDIES = {s.__name__: s for s in (peers, uci, fresh_data)}
+STUDIES = {s.__name__: s for s in (bde, uci, fresh_data)}

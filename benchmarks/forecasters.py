@@ -1,4 +1,4 @@
-"""Every forecaster behind one call, each peer set up as its own documentation advises.
+"""Peers with a density, for numeric tables, each set up as its own documentation advises.
 
 ``forecaster(X, y, X_new, y_new, seed)`` returns the mean, quantiles at `LEVELS`, and the log
 density of ``y_new``. A method that has no such thing gives NaN.
@@ -7,7 +7,6 @@ density of ``y_new``. A method that has no such thing gives NaN.
 import numpy as np
 from scipy.special import logsumexp
 from scipy.stats import norm
-from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.neural_network import MLPRegressor
@@ -55,18 +54,6 @@ def mlp(X, y, X_new, y_new, seed, **parameters):
     model = make_pipeline(StandardScaler(), MLPRegressor(**parameters))
     mean = model.fit(X, (y - y.mean()) / y.std()).predict(X_new) * y.std() + y.mean()
     return _normal(mean, np.full(len(mean), np.nan), y_new)
-
-
-def mapie(X, y, X_new, y_new, seed):
-    """CV+ around gradient boosting. Its central intervals give the quantiles."""
-    from mapie.regression import CrossConformalRegressor
-
-    widths = np.round(abs(2 * LEVELS - 1), 6)
-    distinct, which = np.unique(widths, return_inverse=True)
-    boosting = HistGradientBoostingRegressor(random_state=seed)
-    model = CrossConformalRegressor(boosting, confidence_level=distinct.tolist(), random_state=seed)
-    mean, bounds = model.fit_conformalize(X, y).predict_interval(X_new)
-    return mean, bounds[:, (LEVELS > 0.5).astype(int), which], np.full(len(mean), np.nan)
 
 
 def bde(X, y, X_new, y_new, seed):

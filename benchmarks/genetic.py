@@ -8,8 +8,10 @@ from sklearn.neural_network import MLPRegressor
 
 from skbms import GAMLPRegressor
 
+from . import data
 from .forecasters import mlp
-from .harness import UCI, isolated, resumable, table, timed, uci_split, warm_up
+from .harness import cpu_timed, each, isolated, resumable, table, timed, typical, warm_up
+from .trees import encoded
 
 UNITS, POPULATION = 8, 100
 
@@ -54,7 +56,9 @@ def _training(name):
     (X, y), count = _standardised(name), 300
 
     def ours(**parameters):
-        model = GAMLPRegressor(UNITS, random_state=0, **parameters)
+        model = GAMLPRegressor(
+            UNITS, activation="tanh", input_transform=None, random_state=0, **parameters
+        )
         return _rmse(model.fit(X, y).predict(X), y)
 
     def best_of_three(function, *args, **kwargs):
@@ -74,7 +78,7 @@ def _training(name):
         ("textbook DEAP", count, *best_of_three(_textbook, X, y, count)),
         ("skbms, `local_search=False`", count, *best_of_three(ours, **pure)),
         ("best of ten L-BFGS `MLPRegressor`", np.nan, *best_of_three(restarts)),
-        ("skbms, default", np.nan, *best_of_three(ours)),
+        ("skbms", np.nan, *best_of_three(ours)),
     ]
 
 
@@ -91,34 +95,27 @@ def genetic_training(quick):
 
 
 @resumable
-def _held_out(name, n_splits):
-    errors = []
-    for split in range(n_splits):
-        X, y, X_new, y_new = data = uci_split(name, split)
-        same = {
-            "hidden_layer_sizes": (10,),
-            "activation": "tanh",
-            "solver": "lbfgs",
-            "max_iter": 200,
-        }
-        predictions = [
-            GAMLPRegressor(random_state=split).fit(X, y).predict(X_new),
-            mlp(*data, split, **same)[0],
-            mlp(*data, split, max_iter=200)[0],
-        ]
-        errors.append([_rmse(prediction, y_new) for prediction in predictions])
-    return np.mean(errors, axis=0)
+def _held_out(name):
+    warm_up()
+    X, y, X_new, y_new = data.split("tables", name)
+    ours, seconds = cpu_timed(GAMLPRegressor(random_state=0).fit, X, y)
+    A, B = encoded(X, X_new)
+    (theirs, *_), their_seconds = cpu_timed(mlp, A, y, B, y_new, 0, max_iter=200)
+    return _rmse(ours.predict(X_new), y_new) / _rmse(theirs, y_new), seconds, their_seconds
 
 
 def genetic_held_out(quick):
-    names = (
-        "`GAMLPRegressor()`",
-        "`MLPRegressor`, same shape, L-BFGS",
-        "`MLPRegressor()`, 100 ReLU units",
-    )
-    for name in UCI[: 1 if quick else None]:
-        errors = isolated(_held_out, name, 2 if quick else 20, cores=1)
-        yield {"table": name} | dict(zip(names, errors, strict=True))
+    names = np.array(data.names("tables")[: 2 if quick else None])
+    ratios, ours, theirs = np.transpose(each(_held_out, [(name,) for name in names.tolist()]))
+    yield {
+        "tables won": f"{(ratios < 1).sum()} of {len(names)}",
+        "RMSE ratio": typical(ratios),
+        "lost on": ", ".join(
+            f"{n} ({r:.2f})" for n, r in zip(names, ratios, strict=True) if r >= 1
+        ),
+        "median CPU seconds": np.median(ours),
+        "`MLPRegressor`'s": np.median(theirs),
+    }
 
 
 STUDIES = {s.__name__: s for s in (genetic_training, genetic_held_out)}

@@ -22,12 +22,20 @@ PLAIN = {"activation": "tanh", "noise": "gaussian"} | dict.fromkeys(
 TWO_DEVICES = {"XLA_FLAGS": f"--xla_force_host_platform_device_count={CORES}"}
 
 
+@functools.cache
+def _code():
+    """Changes with the package's source and with the studies'."""
+    from skbms._core.compiled.jit import digest
+
+    return "".join(digest(ROOT / folder)[:6] for folder in ("skbms", "benchmarks", "examples"))
+
+
 def _record(function, args):
-    return ROOT / "benchmarks" / "runs" / function.__name__ / joblib.hash(repr(args))
+    return ROOT / "benchmarks" / "runs" / _code() / function.__name__ / joblib.hash(repr(args))
 
 
 def resumable(function):
-    """Keep each finished measurement. Delete benchmarks/runs to measure afresh."""
+    """Keep each finished measurement, for as long as the code stays the same."""
 
     @functools.wraps(function)
     def wrapper(*args):
@@ -75,13 +83,23 @@ def fastest(function, repeats=5):
     return min(timed(function)[1] for _ in range(repeats))
 
 
+def cpu_timed(function, *args, **kwargs):
+    """The result, and the CPU seconds that it took."""
+    start = time.process_time()
+    result = function(*args, **kwargs)
+    return result, time.process_time() - start
+
+
+@functools.cache
 def warm_up():
     """Load skbms's compiled code, whose cost the `startup` study reports apart."""
-    from skbms import BayesianMLPRegressor
+    from skbms import BayesianMLPClassifier, BayesianMLPRegressor, GAMLPRegressor
 
     X = np.random.default_rng(0).normal(size=(30, 2))
     model = BayesianMLPRegressor(1, n_steps=10).fit(X, X[:, 0])
-    model.predict_interval(X), model.predict_cdf(X, 0)
+    model.predict_interval(X), model.predict(X), model.log_predictive_density(X, X[:, 0])
+    BayesianMLPClassifier(1, n_steps=10).fit(X, X[:, 0] > 0).predict(X)
+    GAMLPRegressor(1, n_generations=2).fit(X, X[:, 0])
 
 
 def _call(function, args):
@@ -103,6 +121,16 @@ def isolated(function, *args, cores=CORES, **environment):
         os.sched_setaffinity(0, allowed)
         os.environ.clear()
         os.environ.update(before)
+
+
+def each(function, cases):
+    """The function of each tuple of arguments, in worker processes that have one thread each."""
+    return joblib.Parallel(CORES)(joblib.delayed(_call)(function, case) for case in cases)
+
+
+def typical(ratios):
+    """Their geometric mean, with each held within a factor of 2 so that no table decides it."""
+    return float(np.exp(np.log(np.clip(ratios, 0.5, 2)).mean()))
 
 
 def markdown(rows):

@@ -106,13 +106,13 @@ def run_nuts(model, *args, n_draws=1000):
         mcmc.run(jax.random.key(0), *args)
         return jax.block_until_ready(mcmc.get_samples(group_by_chain=True))
 
-    with _compile_clock() as compiling:
+    with compile_clock() as compiling:
         draws, seconds = timed(run)
     return {k: np.asarray(v) for k, v in draws.items()}, seconds - sum(compiling), sum(compiling)
 
 
 @contextmanager
-def _compile_clock():
+def compile_clock():
     """Collects the durations of JAX's tracing, lowering and compiling."""
     spans = []
 
@@ -132,11 +132,27 @@ def nuts_network(X, y, size):
     return run_nuts(lambda: _model(jnp.asarray(X), jnp.asarray(y), size))
 
 
-def interval_seconds(draws, X, size):
-    """Predictive intervals as NumPyro's examples make them: sample, then take percentiles."""
-    predictive = Predictive(_model, draws, parallel=True)
-    sample = jax.jit(lambda key, X: predictive(key, X, None, size)["y"])
-    return fastest(lambda: np.percentile(sample(jax.random.key(0), X), [5, 95], axis=0), 3)
+def interval_seconds(X, widths, n_draws=500):
+    """Predictive intervals as NumPyro's examples make them: sample, then take percentiles.
+
+    The network has a mean and a scale. Its weights are random, which does not affect the time.
+    """
+    shapes = list(zip((X.shape[1], *widths), (*widths, 2), strict=True))
+
+    def model(values):
+        for k, shape in enumerate(shapes):
+            weights = numpyro.sample(f"w{k}", dist.Normal().expand(shape))
+            bias = numpyro.sample(f"b{k}", dist.Normal().expand(shape[1:]))
+            values = (jax.nn.relu(values) if k else values) @ weights + bias
+        numpyro.sample("y", dist.Normal(values[:, 0], jax.nn.softplus(values[:, 1])))
+
+    draws = Predictive(model, num_samples=n_draws)(jax.random.key(0), X[:1])
+    predictive = Predictive(model, {k: v for k, v in draws.items() if k != "y"}, parallel=True)
+    sample = jax.jit(lambda key, X: predictive(key, X)["y"])
+    batches = np.split(X, len(X) // 2000)
+    return fastest(
+        lambda: [np.percentile(sample(jax.random.key(0), b), [5, 95], axis=0) for b in batches], 3
+    )
 
 
 def nuts_random_intercept(scores, repeat):

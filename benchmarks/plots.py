@@ -4,17 +4,17 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 
-def accuracy_against_time(rows):
-    tables = pd.DataFrame(rows).dropna(subset="log density").groupby("data", sort=False)
-    figure = Figure(figsize=(4.5 * len(tables), 4.2), layout="constrained")
-    for ax, (name, frame) in zip(figure.subplots(1, len(tables)), tables, strict=True):
-        for _, row in frame.iterrows():
-            marker = "*" if row["method"].startswith("skbms") else "o"
-            ax.plot(row["seconds"], row["log density"], marker, markersize=11, label=row["method"])
-        ax.set(title=name, xlim=(0, None), xlabel="Seconds to fit and predict")
-    figure.axes[0].set_ylabel("Held-out log density (higher is better)")
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+def against_catboost(rows):
+    frame = pd.DataFrame(rows).sort_values("CRPS", ascending=False)
+    figure = Figure(figsize=(7, 6), layout="constrained")
+    ax = figure.subplots()
+    ax.plot(frame["the forest's CRPS"], frame["data"], "xC1", label="quantile forest")
+    ax.plot(frame["CRPS"], frame["data"], "oC0", label="skbms")
+    ax.axvline(1, color="k", linewidth=1, label="CatBoost")
+    ax.set(xlabel="CRPS over CatBoost's (lower is better)", xlim=(0, None))
+    ax.grid(axis="y", alpha=0.3)
+    ax.legend(loc="lower left")
     return figure
 
 
-PLOTS = {"peers": accuracy_against_time}
+PLOTS = {"each_table": against_catboost}

@@ -1,6 +1,5 @@
-"""Time and memory: kernels, start-up, options, scale, cores and every entry point."""
+"""Time and memory: kernels, start-up, scale, cores and prediction."""
 
-import io
 import os
 import subprocess
 import sys
@@ -9,17 +8,7 @@ import tempfile
 import numpy as np
 from sklearn.datasets import make_friedman1
 
-from skbms import (
-    BayesFactorSearchCV,
-    BayesianMLPRegressor,
-    GAMLPRegressor,
-    compare_models,
-    diagnostics,
-    inspection,
-    metrics,
-    plot,
-)
-from skbms.datasets import make_teacher
+from skbms import BayesFactorSearchCV, BayesianMLPRegressor, metrics
 
 from .harness import CORES, fastest, isolated, resumable, timed, warm_up
 
@@ -32,27 +21,30 @@ def peak_megabytes():
 @resumable
 def _gradient(n, d, size):
     from numba import njit
-    from skbms._core.hamiltonian import differentiate
-    from skbms._core.likelihood import new_noise
-    from skbms._core.network import Network
-    from skbms._core.priors import WeightPrior
-    from skbms._core.state import Model, bind
+
+    from skbms._core.model.likelihoods.regression import NOISES
+    from skbms._core.model.likelihoods.seam import LEVEL
+    from skbms._core.model.model import Model
+    from skbms._core.model.network import Network
+    from skbms._core.model.priors import WeightPrior
+    from skbms._core.model.rows import Rows
+    from skbms._core.sampling.hamiltonian import differentiate
+    from skbms._core.sampling.state import bind
 
     from .jax_peers import gradient_seconds
 
     @njit
-    def loop(problem, work, theta, noise, count):
+    def loop(problem, work, theta, state, count):
         for _ in range(count):
-            differentiate(problem, work, theta, noise, True)
+            differentiate(problem, work, theta, state)
 
     rng, network, count = np.random.default_rng(0), Network(d, (size,)), 3_000_000 // n
-    X, y, theta = (
-        rng.normal(size=(n, d)),
-        rng.normal(size=n),
-        rng.normal(size=network.n_weights) / 3,
-    )
-    state = bind(Model(network, WeightPrior.build(network, "ard")), X, y)
-    ours = fastest(lambda: loop(*state, theta, new_noise(1.0), count)) / count
+    X, y = rng.normal(size=(n, d)), rng.normal(size=n)
+    theta, normal = rng.normal(size=network.n_weights) / 3, NOISES["gaussian"]
+    model = Model(network, WeightPrior.build(network, "ard"), normal)
+    bound, state = bind(model, Rows(X, np.stack([y, y]), np.ones(n))), normal.draw_states(rng, 1)[0]
+    state[LEVEL] = 1.0
+    ours = fastest(lambda: loop(*bound, theta, state, count)) / count
     return 1e6 * ours, 1e6 * gradient_seconds(X, y, theta, size, count)
 
 
@@ -69,7 +61,7 @@ from time import perf_counter as now
 import numpy as np
 X = np.random.default_rng(0).normal(size=(30, 2))
 start = now(); import skbms; print(now() - start)
-model = skbms.BayesianMLPRegressor(1, n_steps=10)
+model = skbms.BayesianMLPRegressor(n_steps=10)
 start = now(); model.fit(X, X[:, 0]); print(now() - start)
 start = now(); model.predict_interval(X); print(now() - start)
 """
@@ -94,165 +86,52 @@ def startup(quick):
 
 
 @resumable
-def _fit_seconds(n, d, parameters, search=False, n_jobs=CORES, repeat=0):
+def _fit_seconds(n, d, search=False, n_jobs=CORES):
     warm_up()
     X, y = make_friedman1(n, d, noise=1.0, random_state=0)
-    model = BayesianMLPRegressor(random_state=0, n_jobs=n_jobs, **parameters)
-    if search:
-        model = BayesFactorSearchCV(
-            model, {"hidden_layer_sizes": [0, 1, 2, 3, 4, 6]}, n_jobs=n_jobs
-        )
-    seconds = timed(model.fit, X, y + 5)[1]
+    model = BayesianMLPRegressor(random_state=0, n_jobs=n_jobs)
+    model = BayesFactorSearchCV(model, n_jobs=n_jobs) if search else model
+    seconds = timed(model.fit, X, y)[1]
     X, y = make_friedman1(5000, d, noise=0.0, random_state=1)
-    return seconds, peak_megabytes(), -metrics.neg_rmse(model, X, y + 5)
-
-
-def options(quick):
-    settings = [
-        {},
-        {"noise": "student"},
-        {"noise": "heteroscedastic"},
-        {"target_transform": "log"},
-        {"target_transform": "boxcox"},
-        {"skip_connection": True},
-    ]
-    seconds = [isolated(_fit_seconds, 2000, 10, s)[0] for s in settings[: 2 if quick else None]]
-    for setting, value in zip(settings, seconds, strict=False):
-        name = "".join(f"`{key}={option!r}`" for key, option in setting.items()) or "default"
-        yield {"option": name, "seconds": value, "times the default": value / seconds[0]}
+    return seconds, peak_megabytes(), -metrics.neg_rmse(model, X, y)
 
 
 def scale(quick):
     for n in (1000, 10_000, 100_000)[: 1 if quick else None]:
-        seconds, memory, error = isolated(_fit_seconds, n, 13, {"hidden_layer_sizes": 8})
-        yield {
-            "rows": f"{n:,}",
-            "seconds": seconds,
-            "peak MB": memory,
-            "RMSE against the truth": error,
-        }
+        names = ("seconds", "peak MB", "RMSE against the truth")
+        yield {"rows": f"{n:,}"} | dict(zip(names, isolated(_fit_seconds, n, 13), strict=True))
 
 
 def cores(quick):
     for job in ("fit", "search")[: 1 if quick else None]:
-        task = (_fit_seconds, 1000, 6, {}, job == "search")
-        runs = [[isolated(*task, k, repeat, cores=k)[0] for k in (1, 2)] for repeat in range(3)]
-        one, two = np.min(runs, axis=0)
+        one, two = (isolated(_fit_seconds, 1000, 6, job == "search", k, cores=k)[0] for k in (1, 2))
         yield {"job": job, "one core (s)": one, "two cores (s)": two, "ratio": one / two}
 
 
 @resumable
-def _large_prediction(n):
-    X, y = make_friedman1(n, 13, noise=1.0, random_state=0)
-    model = BayesianMLPRegressor(random_state=0, n_steps=500).fit(X[:500], y[:500])
-    model.predict_interval(X[:1])
-    return timed(model.predict_interval, X)[1], peak_megabytes()
+def _intervals(n, n_jobs):
+    from .jax_peers import interval_seconds
 
+    def draw_and_rank():
+        for _ in range(n // 2000):
+            np.quantile(rng.normal(size=(2000, 500)), [0.05, 0.95], axis=1)
 
-def large_prediction(quick):
-    for n in (200_000, 2_000_000)[: 1 if quick else None]:
-        seconds, memory = isolated(_large_prediction, n)
-        yield {"rows": f"{n:,}", "seconds": seconds, "peak MB of the process": memory}
-
-
-@resumable
-def _entry_points(n, d):
-    from sklearn.linear_model import Lasso, Ridge
-
-    warm_up()
-    X, y = make_teacher(n, d, 2, noise=0.3, random_state=0)
-    model = BayesianMLPRegressor(4, random_state=0, n_jobs=CORES)
-    search = BayesFactorSearchCV(model, {"hidden_layer_sizes": [0, 1, 2]}, n_jobs=CORES)
-    genetic = GAMLPRegressor(4, random_state=0)
-
-    def drawing(display, *args):
-        return lambda: display.from_estimator(*args).figure_.savefig(io.BytesIO())
-
-    calls = {
-        "`fit`, 4 units": lambda: model.fit(X, y),
-        "search, 0 to 2 units": lambda: search.fit(X, y),
-        "genetic `fit`, 4 units": lambda: genetic.fit(X, y),
-        "genetic `predict`": lambda: genetic.predict(X),
-        "`predict`": lambda: model.predict(X),
-        "`predict`, one row": lambda: model.predict(X[:1]),
-        "`predict` with std": lambda: model.predict(X, return_std=True),
-        "`predict_interval`": lambda: model.predict_interval(X),
-        "`predict_interval`, one row": lambda: model.predict_interval(X[:1]),
-        "`predict_quantiles`, 5": lambda: model.predict_quantiles(X, [0.1, 0.3, 0.5, 0.7, 0.9]),
-        "`predict_cdf`": lambda: model.predict_cdf(X, y),
-        "`log_predictive_density`": lambda: model.log_predictive_density(X, y),
-        "`sample_y`, 100": lambda: model.sample_y(X, 100),
-        "`is_extrapolating`": lambda: model.is_extrapolating(X),
-        "`neg_rmse`": lambda: metrics.neg_rmse(model, X, y),
-        "`neg_crps`": lambda: metrics.neg_crps(model, X, y),
-        "`check_redundancy`": lambda: diagnostics.check_redundancy(model),
-        "`input_relevance`": lambda: inspection.input_relevance(model, X),
-        "`response_curve`": lambda: inspection.response_curve(model, X, 0),
-        "`compare_models`, two linear": lambda: repr(compare_models([Ridge(), Lasso()], X, y)),
-        "`EvidenceDisplay`": drawing(plot.EvidenceDisplay, search),
-        "`ForecastDisplay`": drawing(plot.ForecastDisplay, model, X, y),
-        "`CalibrationDisplay`": drawing(plot.CalibrationDisplay, model, X, y),
-        "`ResidualDisplay`": drawing(plot.ResidualDisplay, model, X, y),
+    rng, (X, y) = np.random.default_rng(0), make_friedman1(n, 13, noise=1.0, random_state=0)
+    model = BayesianMLPRegressor(random_state=0, n_jobs=n_jobs).fit(X[:1000], y[:1000])
+    ours = fastest(lambda: model.predict_interval(X))
+    numpy, numpyro = fastest(draw_and_rank, 3), interval_seconds(X, model.hidden_layer_sizes)
+    return {
+        "cores": n_jobs,
+        "skbms (s)": ours,
+        "NumPy (s)": numpy,
+        "NumPy / skbms": numpy / ours,
+        "NumPyro (s)": numpyro,
+        "NumPyro / skbms": numpyro / ours,
     }
-    return {name: timed(call)[1] for name, call in calls.items()}
 
 
-def entry_points(quick):
-    shapes = [(100, 3), (100, 100), (2000, 13), (2000, 100), (100_000, 3)][: 1 if quick else None]
-    columns = {f"{n:,} x {d}": isolated(_entry_points, n, d, MPLBACKEND="agg") for n, d in shapes}
-    for name in next(iter(columns.values())):
-        yield {"seconds for": name} | {shape: times[name] for shape, times in columns.items()}
+def prediction(quick):
+    return [isolated(_intervals, 10_000 if quick else 100_000, k, cores=k) for k in (1, CORES)]
 
 
-@resumable
-def _rounds():
-    """The seconds of every task in a search, round by round."""
-    from unittest import mock
-
-    from skbms.datasets import make_river
-    from skbms.model_selection import _race
-
-    rounds = []
-
-    def run_timed(tasks, *_, **__):
-        done = [timed(task.function, *task.data, *task.args) for task in tasks]
-        rounds.append([seconds for _, seconds in done])
-        return [result for result, _ in done]
-
-    warm_up()
-    river = make_river(random_state=0)
-    grid = {
-        "hidden_layer_sizes": [0, 1, 2, 3, 4, 6],
-        "noise": ["gaussian", "student", "heteroscedastic"],
-    }
-    search = BayesFactorSearchCV(BayesianMLPRegressor(random_state=0), grid)
-    with mock.patch.object(_race, "run_tasks", run_timed):
-        total = timed(search.fit, river.data, river.target)[1]
-    return rounds, total - sum(map(sum, rounds))
-
-
-def workers(quick):
-    """Measured task sizes, dealt in order to whichever worker is free first."""
-    rounds, serial = isolated(_rounds, cores=1)
-    sizes = np.concatenate(rounds)
-    for count in (1, 2, 8, 64):
-        total = serial
-        for tasks in rounds:
-            busy = np.zeros(count)
-            for seconds in tasks:
-                busy[busy.argmin()] += seconds
-            total += busy.max()
-        yield {
-            "workers": count,
-            "projected seconds": total,
-            "speed-up": (serial + sizes.sum()) / total,
-            "tasks by round": ", ".join(str(len(tasks)) for tasks in rounds),
-            "median task (s)": np.median(sizes),
-            "longest task (s)": sizes.max(),
-        }
-
-
-STUDIES = {
-    study.__name__: study
-    for study in (gradient, startup, options, scale, cores, large_prediction, entry_points, workers)
-}
+STUDIES = {study.__name__: study for study in (gradient, startup, scale, cores, prediction)}

@@ -1,35 +1,37 @@
-"""Size a network on a synthetic river, verify its forecasts, and save the plots."""
+"""On a synthetic river: size a network, verify its forecasts, and issue today's."""
 
 from pathlib import Path
 
-from skbms import BayesFactorSearchCV, BayesianMLPRegressor, metrics, plot
+import pandas as pd
+
+from skbms import BayesFactorSearchCV, BayesianMLPRegressor, LagForecaster, plot
 from skbms.datasets import make_river
 
-river = make_river(2000, random_state=0)
-X, y = river.data[:1500], river.target[:1500]
-X_new, y_new = river.data[1507:], river.target[1507:]  # after a gap of one lead time
+LIMIT = 400
 
-print("A synthetic river: salinity 7 days ahead. The first run also compiles, once.")
-search = BayesFactorSearchCV(BayesianMLPRegressor(random_state=0), n_jobs=-1, verbose=1).fit(X, y)
-print(f"\n{search.summary()}\n\nOn {len(y_new)} held-out days:")
-scores = {
-    "RMSE": -metrics.neg_rmse(search, X_new, y_new),
-    "CRPS": -metrics.neg_crps(search, X_new, y_new),
-    "Skill against persistence": metrics.make_skill_scorer(0)(search, X_new, y_new),
-    "Share inside the 90% interval": metrics.interval_coverage(search, X_new, y_new),
-}
-for name, value in scores.items():
-    print(f"  {name:30}{value:7.2f}")
+river = make_river(2000, random_state=0)
+record = pd.DataFrame(river.data, river.dates, river.feature_names)
+lags = {"salinity": [0, 1], "salinity_upstream": [0, 3], "flow": [0, 3]}
+forecaster = LagForecaster("salinity", range(1, 8), lags, n_jobs=-1, random_state=0, verbose=1)
+print("A synthetic river's salinity, up to 7 days ahead. The first run also compiles, once.")
+
+print("\nHow big a network does the seventh day need?")
+search = BayesFactorSearchCV(BayesianMLPRegressor(random_state=0), n_jobs=-1)
+print(search.fit(*forecaster.examples(record[:"2003"], lead=7)).summary())
+
+print("\nHow good have its forecasts been since 2004?")
+forecaster.set_params(estimator=BayesianMLPRegressor(**search.best_params_))
+hindcast = forecaster.hindcast(record, start="2004", threshold=LIMIT)
+print(hindcast)
+
+print("\nToday's forecast, with 90% intervals:")
+print(forecaster.fit(record).forecast(record, threshold=LIMIT).round(2).to_string())
+peaks = forecaster.sample_paths(record).max(axis=0)
+print(f"Chance of passing {LIMIT} on any day of the week: {(peaks > LIMIT).mean():.0%}")
 
 output = Path("demo-output")
 output.mkdir(exist_ok=True)
-forecast = plot.ForecastDisplay.from_estimator(search, X_new, y_new)
-forecast.ax_.set(xlabel="Held-out day", ylabel="Salinity a week ahead (synthetic)")
-displays = {
-    "forecast": forecast,
-    "evidence": plot.EvidenceDisplay.from_estimator(search),
-    "calibration": plot.CalibrationDisplay.from_estimator(search, X_new, y_new),
-}
-for name, display in displays.items():
-    display.figure_.savefig(output / f"{name}.png")
+plot.EvidenceDisplay.from_estimator(search).figure_.savefig(output / "evidence.png")
+page = plot.OutlookDisplay.from_forecaster(forecaster, record, hindcast)
+page.figure_.savefig(output / "outlook.png")
 print(f"\nPlots are in {output}/")

@@ -1,25 +1,29 @@
-"""Size a network for a CSV of daily series, and verify it on the latest years.
+"""Today's forecast from a CSV of a record, verified on its latest years, with a one-page figure.
 
-python examples/forecast_csv.py murray_daily.csv --target ec_murray_bridge --lead 14 \\
+python examples/forecast_csv.py murray_daily.csv --target ec_murray_bridge --lead 1 7 14 \\
+    --today 2020-08-10 \\
     --inputs ec_murray_bridge:0,7 ec_mannum ec_morgan:0,14 flow_overland_corner:0,14
 """
 
 import argparse
+from pathlib import Path
 
 import pandas as pd
 
-from skbms import BayesFactorSearchCV, BayesianMLPRegressor, metrics
-from skbms.datasets import lag_by_date
+from skbms import LagForecaster, plot
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("file", help="a header row, then a row for each day with its date first")
+    parser.add_argument("file", help="a header row, then a row for each step with its time first")
     parser.add_argument("--target", required=True, help="the column to forecast")
-    parser.add_argument("--lead", type=int, required=True, help="days ahead")
+    parser.add_argument("--lead", type=int, nargs="+", required=True, help="steps ahead")
+    parser.add_argument("--threshold", type=float, help="give the chance of passing it")
+    parser.add_argument("--figure", type=Path, default="demo-output/forecast.png")
     parser.add_argument("--inputs", nargs="+", required=True, metavar="COLUMN[:LAG,...]")
+    parser.add_argument("--today", help="forecast from this time (default: the last row)")
     parser.add_argument("--test-fraction", type=float, default=0.3, help="default: 0.3")
     parser.add_argument("--date-format", default="ISO8601", help="such as %%d/%%m/%%Y")
     parser.add_argument("--sep", default=",")
@@ -44,23 +48,27 @@ def read(options):
         raise ValueError(
             f"{text[dates.isna()].iloc[0]!r} is not a date as --date-format describes."
         )
-    return table.set_index(pd.DatetimeIndex(dates))
+    return table.iloc[:, 1:].set_axis(pd.DatetimeIndex(dates))
 
 
 def main(options):
     specs = (spec.partition(":") for spec in options.inputs)
     lags = {name: [int(lag) for lag in (days or "0").split(",")] for name, _, days in specs}
-    X, y = lag_by_date(read(options), options.target, options.lead, lags)
     if not 0 < options.test_fraction < 1:
         raise ValueError("--test-fraction must be between 0 and 1.")
-    start = X.index[int(len(X) * (1 - options.test_fraction))]
-    train, test = X.index < start - pd.Timedelta(days=options.lead), X.index >= start
-    search = BayesFactorSearchCV(BayesianMLPRegressor(random_state=0), n_jobs=-1)
-    print(search.fit(X[train], y[train]).summary())
-    print(f"\nOn the {test.sum()} days from {start:%Y-%m-%d}:")
-    print(f"RMSE {-metrics.neg_rmse(search, X[test], y[test]):.4g}")
-    print(f"90% intervals cover {metrics.interval_coverage(search, X[test], y[test]):.2f}")
-    print(f"Rows outside the training data: {search.is_extrapolating(X[test]).mean():.0%}")
+    record, limit = read(options).sort_index()[: options.today], options.threshold
+    forecaster = LagForecaster(
+        options.target, options.lead, lags, n_jobs=-1, random_state=0, verbose=1
+    )
+    times = forecaster.examples(record, options.lead[0])[0].index
+    start = times[int(len(times) * (1 - options.test_fraction))]
+    hindcast = forecaster.hindcast(record, start, threshold=limit)
+    print(f"Verified from {start}:\n{hindcast}\n\nToday's forecast, with 90% intervals:")
+    print(forecaster.fit(record).forecast(record, threshold=limit).to_string(float_format="%.4g"))
+    options.figure.parent.mkdir(exist_ok=True)
+    page = plot.OutlookDisplay.from_forecaster(forecaster, record, hindcast)
+    page.figure_.savefig(options.figure)
+    print(f"\nThe figure is {options.figure}")
 
 
 if __name__ == "__main__":

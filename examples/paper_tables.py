@@ -28,7 +28,8 @@ def show(title, rows):
 
 
 # The conventional route: the pure genetic algorithm, stopped early on the last fifth.
-pure = {"local_search": False, "early_stopping": True, "random_state": 0}
+network = {"activation": "tanh", "input_transform": None, "random_state": 0}
+pure = network | {"local_search": False, "early_stopping": True}
 genetic = {size: GAMLPRegressor(size, **pure).fit(X, y) for size in SIZES}
 rows = {
     s: {"AIC": m.aic_, "BIC": m.bic_} | accuracy(m, X[cut:], y[cut:], "test")
@@ -61,5 +62,5 @@ rows = {
 show("Table 4. The later years", rows)
 
 search = BayesFactorSearchCV(BayesianMLPRegressor(random_state=0), n_jobs=-1).fit(X, y)
-size = search.best_params_["hidden_layer_sizes"]
+size = str(search.best_params_["hidden_layer_sizes"])
 show("The default search, on the later years", {size: accuracy(search, X_late, y_late, "Bayesian")})

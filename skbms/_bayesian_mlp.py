@@ -67,7 +67,7 @@ class BayesianMLPRegressor(ForecastMixin, RegressorMixin, BayesianNetwork):
     n_steps : int, default=None
         Work for each chain. A hybrid step is about 20 gradients, and None sets their number by
         the size of the problem. An "am" step is one proposal; None takes 100,000.
-    n_draws : int, default=50
+    n_draws : int, default=30
         Posterior draws kept from each chain.
     warm_start : bool, default=False
         Start from the last fit's posterior, on its scales. That suits data that have grown a
@@ -136,7 +136,7 @@ class BayesianMLPRegressor(ForecastMixin, RegressorMixin, BayesianNetwork):
         sampler: str = "hybrid",
         n_chains: int = 4,
         n_steps: int | None = None,
-        n_draws: int = 50,
+        n_draws: int = 30,
         warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: Any = None,

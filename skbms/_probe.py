@@ -6,6 +6,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
+from scipy.constants import golden
 
 from ._base import unwrap
 from ._core.types import Floats, Ints
@@ -72,6 +73,13 @@ class Probe:
         """`outputs` when each row takes this column from another row of X, in its own type."""
         column = self.X.get_column(self.names[position]) if self.framed else self.X[:, position]
         return self.outputs(position, column[donors])
+
+    def pairs(self, position: int) -> list[Ints]:
+        """Two donors for each row, which between them cover the column's pairs of values evenly."""
+        text, count = self.columns.text.get(position), len(self.rows)
+        order = np.argsort(self.columns.numbers[:, position] if text is None else text.codes)
+        k = self.rng.permutation(count) + 0.5  # a golden-ratio lattice, in random order
+        return [order[(len(order) * (k * step % 1)).astype(int)] for step in (1 / count, golden)]
 
     def category(self, position: int) -> Labels | None:
         """The column's labels if it is text, or holds codes that a pipeline looks up."""

@@ -49,22 +49,17 @@ def _table(key: str, labels: Any, name: str, draws: Any, probe: Probe, levels: F
 def input_relevance(
     estimator: Any, X: Any, *, features: Sequence[Any] | None = None, coverage: float = 0.9
 ) -> Report:
-    """How far y moves when an input moves by one standard deviation, most relevant first.
+    """The standard deviation of y that each input accounts for, most relevant first.
 
-    That is the root mean square of the posterior mean slope over the rows of ``X``, times the
-    input's standard deviation, in the units of y. For a category it is the standard deviation of
-    its levels' effects. An irrelevant input's interval starts at or near zero. Columns:
-    ``input``, ``relevance``, ``lower``, ``upper``.
+    That is the root mean square change in the posterior mean when a row takes the input from
+    another row of ``X``, over the root of 2. For a straight line it is the slope times the input's
+    standard deviation. An irrelevant input's interval starts at or near zero. Columns: ``input``,
+    ``relevance``, ``lower``, ``upper``.
     """
     levels, probe, found = central_levels(coverage), Probe(estimator, X), {}
     for position in probe.positions(features):
-        if probe.category(position) is None:
-            spread = np.ma.masked_invalid(probe.columns.numbers[:, position]).std() or 0.0
-            moves = _slopes(probe, position) * spread
-        else:
-            others = probe.rng.integers(len(probe.X), size=len(probe.rows))
-            moves = probe.borrowing(position, others) - probe.borrowing(position, probe.rows)
-            moves /= np.sqrt(2)
+        first, second = (probe.borrowing(position, rows) for rows in probe.pairs(position))
+        moves = (first - second) / np.sqrt(2)
         # Each draw is measured along the mean pattern of moves. Its own root mean square would
         # count posterior uncertainty as relevance.
         pattern = moves.mean(axis=1)

@@ -12,7 +12,7 @@ from skbms.datasets import make_teacher
 from skbms.diagnostics import check_redundancy
 from skbms.inspection import input_relevance, response_curve, sensitivities
 
-from .conftest import plain, quick
+from .conftest import brief, plain, quick
 
 
 @pytest.mark.parametrize("extra", [0, 2])
@@ -70,3 +70,12 @@ def test_ar9_lags():
     found = input_relevance(plain(random_state=0).fit(X, y), X)
     assert set(found["input"][:3]) == {"x0", "x3", "x8"}
     assert found["upper"][3:].max() < found["lower"][:3].min() / 2
+
+
+def test_a_skewed_input_is_as_relevant_as_the_spread_that_it_causes():
+    rng = np.random.default_rng(0)
+    logs = rng.normal(size=(600, 2))
+    X, y = np.c_[np.exp(2 * logs[:, 0]), logs[:, 1]], logs @ [1, 2] + 0.1 * rng.normal(size=600)
+    found = input_relevance(brief().fit(X, y), X)
+    assert found["input"] == ["x1", "x0"]
+    np.testing.assert_allclose(found["relevance"], [2, 1], rtol=0.1)

@@ -129,7 +129,11 @@ def test_a_forecasters_plots():
     reliability = plot.ReliabilityDisplay.from_hindcast(hindcast, 1)
     np.testing.assert_allclose(*reliability.line_.get_data(), atol=0.15)
     past = plot.ForecastDisplay.from_hindcast(hindcast)
-    assert all("$\\frac{$" in rendered(display) for display in (fan, reliability, past))
+    page = plot.OutlookDisplay.from_forecaster(forecaster, record, hindcast)
+    assert all("$\\frac{$" in rendered(display) for display in (fan, reliability, past, page))
+    np.testing.assert_array_equal(page.fan.line_.get_ydata(), fan.line_.get_ydata())
+    plain = forecaster.hindcast(record, "2021")
+    assert len(page.ax_) == 4 == 1 + len(page.from_forecaster(forecaster, record, plain).ax_)
 
 
 def test_plots_of_classes_and_categories():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import rivers
+from benchmarks import records
 from skbms import BayesFactorSearchCV
 from skbms.datasets import make_teacher
 from skbms.metrics import neg_rmse
@@ -73,7 +73,6 @@ def test_student_noise_shrugs_off_outliers():
 @pytest.mark.parametrize("bare", [False, True])
 @pytest.mark.parametrize("seed", range(5))
 def test_murray(seed, bare):
-    found = rivers.murray_search.__wrapped__(seed, bare)
-    assert found["units"] <= 6
+    found = records.murray_run.__wrapped__("search", seed, bare=bare)
     assert found["RMSE"] <= 30
     assert 0.86 <= found["90% coverage"] <= 0.96

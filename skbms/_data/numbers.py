@@ -1,9 +1,14 @@
 """Features of the numeric columns."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from .._core.compiled.formulas import clip
+from .._core.compiled.jit import LANES, kernel
+from .._core.compiled.kernels import blank
+from .._core.compiled.simd import load, splat, store
 from .._core.forecast.units import LIMIT
 from .._core.types import Flags, Floats, Ints, Singles
 from .robust import mid_ranks, moments, wild
@@ -40,6 +45,18 @@ def _curve(z: Floats, ranks: Floats, knee: float) -> tuple[Floats, Floats]:
     ]
     picks = np.unique(np.r_[0, *spots, len(x) - 1])
     return x[picks], view[picks]
+
+
+@kernel
+def _interpolate(pieces: Floats, x: Singles) -> None:
+    """Each row of ``x`` through its own broken line, in place: a sum of ramps."""
+    for row in range(x.shape[0]):
+        for i in range(0, x.shape[1], LANES):
+            value, result = load(x, row, i), splat(pieces[row, 0, 3])
+            for k in range(pieces.shape[1]):
+                start, width, slope = pieces[row, k, 0], pieces[row, k, 1], pieces[row, k, 2]
+                result += slope * clip(value - start, 0.0, width)
+            store(x, row, i, result)
 
 
 @dataclass(frozen=True)
@@ -93,6 +110,22 @@ class Numbers:
     def sources(self) -> Ints:
         return np.r_[self.columns, self.columns[[k for k, _, _ in self.curves]]].astype(int)
 
+    @cached_property
+    def _pieces(self) -> tuple[Ints, Floats]:
+        """Which first features have curves, and each piece's start, width, slope and height."""
+        pieces = np.zeros((len(self.curves), max(len(x) for _, x, _ in self.curves) - 1, 4))
+        for piece, (_, x, view) in zip(pieces, self.curves, strict=True):
+            piece[: len(x) - 1].T[:] = x[:-1], np.diff(x), np.diff(view) / np.diff(x), view[:-1]
+        return np.array([k for k, _, _ in self.curves]), pieces
+
+    def _seconds(self, firsts: Singles) -> Singles:
+        if not self.curves:
+            return firsts[:, :0]
+        (which, pieces), x = self._pieces, blank(len(self.curves), len(firsts))
+        x[:, : len(firsts)] = firsts.T[which]
+        _interpolate(pieces, x)
+        return x[:, : len(firsts)].T
+
     def encode(self, X: Floats) -> Singles:
         """NaN stays NaN."""
         count = len(self.columns)
@@ -101,18 +134,14 @@ class Numbers:
             z = (X.T[self.columns] - self.centre[:, None]) / self.spread[:, None]
         z.clip(-LIMIT, LIMIT, out=z)
         out[:count] = z if self.knee is None else _soften(z, self.knee[:, None])
-        for row, (k, x, view) in enumerate(self.curves, count):
-            out[row] = np.interp(z[k], x, view)
+        out[count:] = self._seconds(out.T).T
         return out.T
 
     def moved(self, values: Singles, steps: Floats) -> Singles:
         """All the features, with the first ones moved by ``steps`` and the second ones to match."""
         out, count = values.copy(), len(self.columns)
         out[:, :count] += steps
-        changed = np.asarray(steps.any(axis=0))
-        for at, (k, x, view) in enumerate(self.curves, count):
-            if changed[k]:
-                out[:, at] += np.interp(out[:, k], x, view) - np.interp(values[:, k], x, view)
+        out[:, count : count + len(self.curves)] += self._seconds(out) - self._seconds(values)
         return out
 
 

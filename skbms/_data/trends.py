@@ -31,9 +31,10 @@ def continued(network: Network, thetas: Floats, numbers: Numbers, values: Single
     values[:, : len(low)] = values[:, : len(low)].clip(low, high)  # exactly, however far it was
     edge[:, : len(low)], outputs = values[beyond, : len(low)], network.outputs(thetas, values)
     distance = np.abs(excess / (high - low)).max(axis=1)
-    for k, depth in enumerate(_DEPTHS[: len(thetas)]):
+    steps = np.vstack([-excess * (depth / distance)[:, None] for depth in _DEPTHS])
+    inners = np.split(numbers.moved(np.tile(edge, (len(_DEPTHS), 1)), steps), len(_DEPTHS))
+    for k, (depth, inner) in enumerate(zip(_DEPTHS[: len(thetas)], inners, strict=False)):
         draws = outputs[k :: len(_DEPTHS), means]
-        inner = numbers.moved(edge, -excess * (depth / distance)[:, None])
         behind = network.outputs(thetas[k :: len(_DEPTHS)], inner)[:, means, : len(beyond)]
         doubt = np.resize(_DOUBTS, len(draws))[:, None, None]
         draws[..., beyond] += (draws[..., beyond] - behind) * (distance / depth) * doubt

@@ -9,6 +9,7 @@ from ._comparison import ContrastDisplay, PosteriorDisplay, ScoresDisplay, Simpl
 from ._fit import EvidenceDisplay, EvolutionDisplay, RedundancyDisplay, TraceDisplay
 from ._forecast import CalibrationDisplay, ForecastDisplay, ResidualDisplay
 from ._inspection import RelevanceDisplay, ResponseDisplay
+from ._outlook import OutlookDisplay
 from ._record import FanDisplay, ReliabilityDisplay, SkillDisplay
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "EvolutionDisplay",
     "FanDisplay",
     "ForecastDisplay",
+    "OutlookDisplay",
     "PosteriorDisplay",
     "RedundancyDisplay",
     "RelevanceDisplay",

@@ -15,6 +15,11 @@ class Display:
     def _n_panels(self) -> int:
         return 1
 
+    def _new_axes(self, figure: Any) -> Any:
+        width, height = self._panel_size
+        figure.set_size_inches(max(width * self._n_panels(), 6.4), height)
+        return figure.subplots(1, self._n_panels())
+
     def _draw(self, *axes: Any) -> None:
         raise NotImplementedError
 
@@ -26,8 +31,7 @@ class Display:
                 import matplotlib.pyplot as plt
             except ImportError as error:
                 raise ImportError("Plotting needs matplotlib: pip install matplotlib") from error
-            size = (max(self._panel_size[0] * count, 6.4), self._panel_size[1])
-            ax = plt.subplots(1, count, figsize=size, layout="constrained")[1]
+            ax = self._new_axes(plt.figure(layout="constrained"))
         axes = np.ravel(ax)
         if len(axes) != count:
             raise ValueError(f"This plot has {count} panels, but ax has {len(axes)} Axes.")

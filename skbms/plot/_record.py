@@ -46,6 +46,12 @@ class FanDisplay(Display):
         ax: Any = None,
     ) -> Self:
         """``history`` is the number of past steps shown; None is four times the longest lead."""
+        return cls._of(forecaster, record, history, threshold, future).plot(ax)
+
+    @classmethod
+    def _of(
+        cls, forecaster: Any, record: Any, history: int | None, threshold: float | None, future: Any
+    ) -> Self:
         check_count(history, "history", optional=True)
         tables = {c: forecaster.forecast(record, coverage=c, future=future) for c in _BANDS}
         bands = {c: np.column_stack([t["lower"], t["upper"]]) for c, t in tables.items()}
@@ -56,7 +62,7 @@ class FanDisplay(Display):
         slots = np.arange(read.length)[-(history or max(4 * leads[-1], 20)) :]
         past = read.clock.times(slots), read.at(forecaster.target, slots)
         coming = read.clock.times(slots[-1] + leads), np.asarray(tables[0.9]["median"])
-        return cls(*past, *coming, bands, str(forecaster.target), threshold).plot(ax)
+        return cls(*past, *coming, bands, str(forecaster.target), threshold)
 
     def _draw(self, *axes: Any) -> None:
         (ax,) = axes

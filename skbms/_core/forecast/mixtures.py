@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from ..compiled.formulas import clip, exp, formula, log, maximum, minimum, where_less
+from ..compiled.formulas import clip, exp, formula, log, maximum, minimum, sqrt, where_less
 from ..compiled.jit import LANES, inner, kernel
 from ..compiled.kernels import blank
 from ..compiled.shapes import NORMAL, from_score, tail
@@ -23,7 +23,7 @@ _N_NODES, _SPACING = 14, 0.8
 #: location, in standard deviations of the target. Heavy tails would otherwise set them.
 _REACH = 2.0
 #: Newton's method stops at this error in a log probability, which its last step squares.
-_TOLERANCE = 3e-3
+_TOLERANCE = 7e-3
 
 
 @inner
@@ -41,6 +41,13 @@ def _mass_and_density(
         mass += where_less(side * sign, 0.0, beyond * scale, 1.0 - beyond * scale)
         density += height * r * scale
     return mass / location.shape[0], density / location.shape[0]
+
+
+@formula()
+def _widening(reach: Any, variance: Any, score: Any) -> Any:
+    """How far the draws' disagreement would push a quantile out, if all were normal."""
+    push = sqrt(reach * reach + score * score * maximum(variance, 0.0)) - abs(reach)
+    return where_less(score, 0.0, -push, push)
 
 
 @formula(4)
@@ -64,6 +71,7 @@ def _solve(
     location: Singles,
     root: Singles,
     levels: Floats,
+    scores: Floats,
     standard: Floats,
     x: Singles,
 ) -> None:
@@ -76,12 +84,18 @@ def _solve(
         for j in range(x.shape[0]):
             guess, low, high, side, level = load(x, j, i), splat(1e30), splat(-1e30), 1.0, 0.5
             if levels.size > 0:  # the mixture's quantile lies among the draws' own
-                guess, level = splat(0.0), min(levels[j], 1.0 - levels[j])
-                side = 1.0 if levels[j] <= 0.5 else -1.0
+                level, side = min(levels[j], 1.0 - levels[j]), 1.0 if levels[j] <= 0.5 else -1.0
+                base = load(location, 0, i)
+                guess = squares = reach = splat(0.0)
                 for k in range(count):
-                    own = load(location, k, i) + standard[j, k] / load(root, k, i)
-                    guess, low, high = guess + own, minimum(low, own), maximum(high, own)
-                guess = guess / count
+                    offset = standard[j, k] / load(root, k, i)
+                    own = load(location, k, i) + offset
+                    low, high, reach = minimum(low, own), maximum(high, own), reach + offset
+                    guess, squares = guess + (own - base), squares + (own - base) * (own - base)
+                guess, squares, reach = guess / count, squares / count, reach / count
+                guess = clip(
+                    base + guess + _widening(reach, squares - guess * guess, scores[j]), low, high
+                )
             moving = splat(1.0)
             for _ in range(60):
                 mass, density = _mass_and_density(kind, shapes, location, root, i, guess, side)
@@ -156,7 +170,7 @@ class Mixture(NamedTuple):
         return _standard(self.kind, self.shapes.tobytes(), scores.tobytes(), scores.shape[-1])
 
     def _solve(self, levels: Floats, standard: Floats, x: Singles) -> Floats:
-        _solve(self.kind, self.shapes, self.location, self.root, levels, standard, x)
+        _solve(self.kind, self.shapes, self.location, self.root, levels, ndtri(levels), standard, x)
         return x.T.astype(float)
 
     def cdf(self, z: Floats) -> Floats:

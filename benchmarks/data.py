@@ -1,0 +1,54 @@
+"""The real tables and records in the data directory, split for testing."""
+
+import numpy as np
+import pandas as pd
+
+from examples import murray as murray_case
+from examples.tutorial import read_export
+from skbms import LagForecaster
+
+from .harness import data_file
+
+#: Rows to learn from, at most, and then rows to test on.
+TRAIN, TEST = 1000, 2000
+#: Days of a river to learn from, then a month's gap, then days to test on.
+RIVER_DAYS = (3650, 30, 2920)
+
+
+def names(folder):
+    return sorted(path.stem for path in data_file(folder).glob("*.csv"))
+
+
+def _shuffled(folder, name, most):
+    frame = pd.read_csv(data_file(f"{folder}/{name}.csv")).sample(frac=1, random_state=0)
+    count = min(most, int(0.7 * len(frame)))
+    return frame.iloc[:, :-1], frame.iloc[:, -1], slice(count), slice(count, count + TEST)
+
+
+def _river(name):
+    """Tomorrow's flow Q from flow, rain P, temperature T and the season."""
+    record = pd.read_csv(data_file(f"rivers/{name}.csv"), index_col=0, parse_dates=True)
+    inputs = {"means": {"Q": [7], "T": [7]}, "sums": {"P": [7, 60]}, "season": True}
+    X, y = LagForecaster("Q", 1, {"Q": [0, 1], "P": [0, 1], "T": [0]}, **inputs).examples(record, 1)
+    complete, (end, start, stop) = X.notna().all(axis=1), np.cumsum(RIVER_DAYS)
+    return X[complete], y[complete], slice(end), slice(start, stop)
+
+
+def split(folder, name, most=TRAIN):
+    """X and y to learn from, and X and y to test on. X is the frame as it was read."""
+    X, y, train, test = _river(name) if folder == "rivers" else _shuffled(folder, name, most)
+    y = np.asarray(y, dtype=str if folder == "classes" else float)
+    return X[train], y[train], X[test], y[test]
+
+
+def murray(backwards=False):
+    X, y, X_late, y_late = murray_case.load(data_file("water/murray_daily.csv"))
+    return (X_late, y_late, X, y) if backwards else (X, y, X_late, y_late)
+
+
+def goulburn():
+    return read_export(data_file("water/raw/mdba_405232C_mccoy_bridge_historical.csv"))
+
+
+def cotter():
+    return pd.read_csv(data_file("water/cotter_daily.csv"), index_col="date", parse_dates=True)
