@@ -32,7 +32,7 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
     input_transform : "auto" or None, default="auto"
     skip_connection : bool, default=False
     effective_n_samples : "auto", float or None, default="auto"
-    n_chains : int, default=4
+    n_chains : int, default=6
     n_steps : int, default=None
     n_draws : int, default=50
     warm_start : bool, default=False
@@ -69,7 +69,7 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
         input_transform: str | None = "auto",
         skip_connection: bool = False,
         effective_n_samples: str | float | None = "auto",
-        n_chains: int = 4,
+        n_chains: int = 6,
         n_steps: int | None = None,
         n_draws: int = 50,
         warm_start: bool = False,

@@ -39,6 +39,15 @@ class Redundancy:
         In the other pairs, one unit stands in whenever the other is near zero.
     n_redundant : int
         How many can go together.
+
+    Examples
+    --------
+    >>> from skbms import BayesianMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
+    >>> model = BayesianMLPRegressor(3, activation="tanh", random_state=0).fit(X, y)
+    >>> check_redundancy(model).intervals.shape
+    (3, 2)
     """
 
     output_weights: Floats
@@ -159,6 +168,17 @@ class LeaveOneOut:
         For the distinct training rows, sorted by y, or for at most 4,000 of them.
     log_likelihood : ndarray of shape (n_draws, n_rows)
         From which that comes.
+
+    Examples
+    --------
+    >>> from skbms import BayesianMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
+    >>> fits = (BayesianMLPRegressor(size, random_state=0).fit(X, y) for size in (3, 0))
+    >>> network, line = map(leave_one_out, fits)
+    >>> gain, error = network.difference(line)
+    >>> gain > 2 * error
+    True
     """
 
     log_density: float

@@ -71,7 +71,8 @@ def standardised(values, sample, weight):
 class Prior:
     """Draws of a network with one input, and what they give for standardised ``x``."""
 
-    def __init__(self, x, size, kind, activation="tanh", count=60_000, weight=1.0):
+    def __init__(self, x, size, kind, activation="tanh", count=60_000, weight=1.0, gain=1.0):
+        self.gain = gain
         self.rng, self.count, self.kind, self.size = np.random.default_rng(0), count, kind, size
         self.x = self.features = standardised(x, x, weight)[0][:, None]
         if size:
@@ -81,11 +82,11 @@ class Prior:
     def group(self, variance, *shape, inferred=True):
         inferred = inferred and self.kind == "ard"
         scale = 3 / self.rng.chisquare(3, (self.count, 1, 1)) if inferred else 1
-        return self.rng.normal(size=(self.count, *shape)) * np.sqrt(variance * scale)
+        return self.rng.normal(size=(self.count, *shape)) * np.sqrt(self.gain * variance * scale)
 
-    def linear(self, n_outputs=1, gain=1.0):
-        weights = self.group(gain * (2 / self.size if self.size else 1), self.size or 1, n_outputs)
-        return self.features @ weights + self.group(gain, 1, n_outputs, inferred=False)
+    def linear(self, n_outputs=1):
+        weights = self.group(2 / self.size if self.size else 1, self.size or 1, n_outputs)
+        return self.features @ weights + self.group(1, 1, n_outputs, inferred=False)
 
     def log_scale(self):
         weights = self.group(2 / self.size / 36, self.size + 1, 1)
@@ -121,6 +122,6 @@ def brute_force_evidence(
 
 
 def brute_force_class_evidence(x, y, size, prior, activation="tanh"):
-    draws = Prior(x, size, prior, activation, 400_000)
-    logs = log_chances(draws.linear(1 if y.max() == 1 else y.max() + 1, gain=4.0))
+    draws = Prior(x, size, prior, activation, 400_000, gain=4.0)
+    logs = log_chances(draws.linear(1 if y.max() == 1 else y.max() + 1))
     return logsumexp(logs[:, np.arange(len(y)), y].sum(axis=1)) - np.log(draws.count)

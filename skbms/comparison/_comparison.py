@@ -42,6 +42,14 @@ class Contrast:
         Of the difference.
     shares : ndarray of shape (n_draws, 3), or None
         Across data sets: draws of how often a is better, equivalent and worse.
+
+    Examples
+    --------
+    >>> from skbms import compare_scores
+    >>> scores = {"svm": [0.81, 0.84, 0.79, 0.86], "tree": [0.74, 0.80, 0.75, 0.77]}
+    >>> result = compare_scores(scores, greater_is_better=True, n_splits=4)
+    >>> round(result.contrast("svm", "tree").difference, 2)
+    0.06
     """
 
     a: str
@@ -149,6 +157,14 @@ class Comparison(_Scores):
     greater_is_better : bool
     notes : list of str
         What was left out or converted.
+
+    Examples
+    --------
+    >>> from skbms import compare_scores
+    >>> scores = {"svm": [0.81, 0.84, 0.79, 0.86], "tree": [0.74, 0.80, 0.75, 0.77]}
+    >>> result = compare_scores(scores, greater_is_better=True, n_splits=4)
+    >>> result.summary()["model"]
+    ['svm', 'tree']
     """
 
     transform: str | None
@@ -234,6 +250,14 @@ class DatasetComparison(_Scores):
     scores : ndarray of shape (n_rows, n_models)
     dataset : ndarray of shape (n_rows,)
         The number of each row's data set.
+
+    Examples
+    --------
+    >>> from skbms import compare_scores
+    >>> means = {"svm": [0.81, 0.64, 0.99, 0.86, 0.72], "tree": [0.74, 0.60, 0.95, 0.77, 0.68]}
+    >>> result = compare_scores(means, greater_is_better=True, method="signed_rank")
+    >>> result.contrast("svm", "tree").p_better > 0.95
+    True
     """
 
     dataset: Ints

@@ -40,6 +40,17 @@ class Hindcast(Report):
     target : str
     threshold : float or None
     coverage : float
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skbms import LagForecaster
+    >>> from skbms.datasets import make_river
+    >>> river = make_river(500, random_state=0)  # synthetic
+    >>> record = pd.DataFrame({"ec": river.data[:, 0]}, river.dates)
+    >>> hindcast = LagForecaster("ec", [1, 2]).hindcast(record, "2001", threshold=400)
+    >>> hindcast["lead"].tolist()
+    [1, 2]
     """
 
     forecasts: dict[int, dict[str, Any]]

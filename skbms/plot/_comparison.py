@@ -18,7 +18,15 @@ def _score_label(comparison: Comparison) -> str:
 
 @dataclass
 class ScoresDisplay(Display):
-    """The scores as box plots, and fold by fold."""
+    """The scores as box plots, and fold by fold.
+
+    Examples
+    --------
+    >>> from skbms import compare_scores
+    >>> scores = {"svm": [0.81, 0.84, 0.79, 0.86], "tree": [0.74, 0.80, 0.75, 0.77]}
+    >>> result = compare_scores(scores, greater_is_better=True, n_splits=4)
+    >>> display = ScoresDisplay.from_comparison(result)
+    """
 
     comparison: Comparison
 
@@ -44,7 +52,15 @@ class ScoresDisplay(Display):
 
 @dataclass
 class PosteriorDisplay(Display):
-    """The posterior of each model's mean score."""
+    """The posterior of each model's mean score.
+
+    Examples
+    --------
+    >>> from skbms import compare_scores
+    >>> scores = {"svm": [0.81, 0.84, 0.79, 0.86], "tree": [0.74, 0.80, 0.75, 0.77]}
+    >>> result = compare_scores(scores, greater_is_better=True, n_splits=4)
+    >>> display = PosteriorDisplay.from_comparison(result)
+    """
 
     comparison: Comparison
 
@@ -65,7 +81,15 @@ class PosteriorDisplay(Display):
 
 @dataclass
 class ContrastDisplay(Display):
-    """The posterior of a difference, with the region of practical equivalence."""
+    """The posterior of a difference, with the region of practical equivalence.
+
+    Examples
+    --------
+    >>> from skbms import compare_scores
+    >>> scores = {"svm": [0.81, 0.84, 0.79, 0.86], "tree": [0.74, 0.80, 0.75, 0.77]}
+    >>> result = compare_scores(scores, greater_is_better=True, n_splits=4)
+    >>> display = ContrastDisplay.from_comparison(result, "svm", "tree", rope=0.01)
+    """
 
     contrast: Contrast
 
@@ -89,7 +113,15 @@ class ContrastDisplay(Display):
 
 @dataclass
 class SimplexDisplay(Display):
-    """Across data sets: how often each model wins, and how often they are equivalent."""
+    """Across data sets: how often each model wins, and how often they are equivalent.
+
+    Examples
+    --------
+    >>> from skbms import compare_scores
+    >>> means = {"svm": [0.81, 0.64, 0.99, 0.86, 0.72], "tree": [0.74, 0.60, 0.95, 0.77, 0.68]}
+    >>> result = compare_scores(means, greater_is_better=True, method="signed_rank")
+    >>> display = SimplexDisplay.from_comparison(result, "svm", "tree", rope=0.01)
+    """
 
     contrast: Contrast
 

@@ -15,7 +15,16 @@ from ._display import Display, name_ticks
 
 @dataclass
 class EvidenceDisplay(Display):
-    """Each candidate's evidence with two errors either side, beside AIC, BIC and RMSE."""
+    """Each candidate's evidence with two errors either side, beside AIC, BIC and RMSE.
+
+    Examples
+    --------
+    >>> from skbms import BayesFactorSearchCV, BayesianMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
+    >>> search = BayesFactorSearchCV(BayesianMLPRegressor(), {"hidden_layer_sizes": [0, 1]})
+    >>> display = EvidenceDisplay.from_estimator(search.fit(X, y))
+    """
 
     results: dict[str, Any]
     best_index: int
@@ -64,6 +73,14 @@ class RedundancyDisplay(Display):
     """The marginals of the output weights, and the joint posterior of one pair of them.
 
     These are Figures 1 and 2 of Kingston, Maier and Lambert (2008).
+
+    Examples
+    --------
+    >>> from skbms import BayesianMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
+    >>> model = BayesianMLPRegressor(3, random_state=0).fit(X[:150], y[:150])
+    >>> display = RedundancyDisplay.from_estimator(model)
     """
 
     redundancy: Redundancy
@@ -98,7 +115,16 @@ class RedundancyDisplay(Display):
 
 @dataclass
 class TraceDisplay(Display):
-    """Each chain's draws of quantities that do not depend on the order of the units."""
+    """Each chain's draws of quantities that do not depend on the order of the units.
+
+    Examples
+    --------
+    >>> from skbms import BayesianMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
+    >>> model = BayesianMLPRegressor(3, random_state=0).fit(X[:150], y[:150])
+    >>> display = TraceDisplay.from_estimator(model)
+    """
 
     traces: dict[str, Floats]
 
@@ -119,7 +145,15 @@ class TraceDisplay(Display):
 
 @dataclass
 class EvolutionDisplay(Display):
-    """The genetic algorithm's RMSE by generation."""
+    """The genetic algorithm's RMSE by generation.
+
+    Examples
+    --------
+    >>> from skbms import GAMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
+    >>> display = EvolutionDisplay.from_estimator(GAMLPRegressor().fit(X, y))
+    """
 
     training: Floats
     validation: Floats | None = None

@@ -30,7 +30,16 @@ def _in_time_order(X: Any, y: Any, count: int) -> tuple[Any, Any]:
 
 @dataclass
 class ForecastDisplay(Display):
-    """A forecast with its interval, against time if the data have a time index."""
+    """A forecast with its interval, against time if the data have a time index.
+
+    Examples
+    --------
+    >>> from skbms import BayesianMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
+    >>> model = BayesianMLPRegressor(3, random_state=0).fit(X[:150], y[:150])
+    >>> display = ForecastDisplay.from_estimator(model, X[150:], y[150:])
+    """
 
     x: Any
     prediction: Floats
@@ -94,7 +103,16 @@ class ForecastDisplay(Display):
 
 @dataclass
 class CalibrationDisplay(Display):
-    """The PIT histogram, which should be flat, and the coverage of central intervals."""
+    """The PIT histogram, which should be flat, and the coverage of central intervals.
+
+    Examples
+    --------
+    >>> from skbms import BayesianMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
+    >>> model = BayesianMLPRegressor(3, random_state=0).fit(X[:150], y[:150])
+    >>> display = CalibrationDisplay.from_estimator(model, X[150:], y[150:])
+    """
 
     pit: Floats
 
@@ -123,6 +141,14 @@ class ResidualDisplay(Display):
     """The autocorrelation and normal Q-Q plot of quantile residuals.
 
     Those are standard normal under any noise model or transform that fits.
+
+    Examples
+    --------
+    >>> from skbms import BayesianMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
+    >>> model = BayesianMLPRegressor(3, random_state=0).fit(X[:150], y[:150])
+    >>> display = ResidualDisplay.from_estimator(model, X[150:], y[150:])
     """
 
     residuals: Floats

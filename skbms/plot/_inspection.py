@@ -13,7 +13,16 @@ from ._display import Display, literal, name_ticks
 
 @dataclass
 class RelevanceDisplay(Display):
-    """`skbms.inspection.input_relevance`, with its intervals."""
+    """`skbms.inspection.input_relevance`, with its intervals.
+
+    Examples
+    --------
+    >>> from skbms import BayesianMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
+    >>> model = BayesianMLPRegressor(3, random_state=0).fit(X[:150], y[:150])
+    >>> display = RelevanceDisplay.from_estimator(model, X)
+    """
 
     relevance: Report
 
@@ -45,7 +54,16 @@ class RelevanceDisplay(Display):
 
 @dataclass
 class ResponseDisplay(Display):
-    """`skbms.inspection.response_curve`, with its credible band."""
+    """`skbms.inspection.response_curve`, with its credible band.
+
+    Examples
+    --------
+    >>> from skbms import BayesianMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
+    >>> model = BayesianMLPRegressor(3, random_state=0).fit(X[:150], y[:150])
+    >>> display = ResponseDisplay.from_estimator(model, X, feature=0)
+    """
 
     curve: Report
     feature: Any

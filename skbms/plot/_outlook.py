@@ -11,7 +11,19 @@ from ._record import FanDisplay, ReliabilityDisplay, SkillDisplay
 
 @dataclass
 class OutlookDisplay(Display):
-    """Today's fan, past forecasts at the longest lead, skill, and any threshold's reliability."""
+    """Today's fan, past forecasts at the longest lead, skill, and any threshold's reliability.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skbms import LagForecaster
+    >>> from skbms.datasets import make_river
+    >>> river = make_river(500, random_state=0)  # synthetic
+    >>> record = pd.DataFrame({"ec": river.data[:, 0]}, river.dates)
+    >>> forecaster = LagForecaster("ec", [1, 2], random_state=0).fit(record[:"2000"])
+    >>> hindcast = forecaster.hindcast(record, "2001")
+    >>> display = OutlookDisplay.from_forecaster(forecaster, record, hindcast)
+    """
 
     fan: FanDisplay
     hindcast: Hindcast

@@ -22,7 +22,18 @@ _BANDS = (0.9, 0.5)
 
 @dataclass
 class FanDisplay(Display):
-    """The latest readings, and the forecast from the last of them with its 50% and 90% bands."""
+    """The latest readings, and the forecast from the last of them with its 50% and 90% bands.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skbms import LagForecaster
+    >>> from skbms.datasets import make_river
+    >>> river = make_river(500, random_state=0)  # synthetic
+    >>> record = pd.DataFrame({"ec": river.data[:, 0]}, river.dates)
+    >>> forecaster = LagForecaster("ec", [1, 2], random_state=0).fit(record[:"2000"])
+    >>> display = FanDisplay.from_forecaster(forecaster, record, threshold=400)
+    """
 
     past_times: Any
     past: Floats
@@ -86,7 +97,18 @@ class FanDisplay(Display):
 
 @dataclass
 class SkillDisplay(Display):
-    """A hindcast's CRPS skill by lead. A marker is filled where the gain or loss is sure."""
+    """A hindcast's CRPS skill by lead. A marker is filled where the gain or loss is sure.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skbms import LagForecaster
+    >>> from skbms.datasets import make_river
+    >>> river = make_river(500, random_state=0)  # synthetic
+    >>> record = pd.DataFrame({"ec": river.data[:, 0]}, river.dates)
+    >>> hindcast = LagForecaster("ec", [1, 2]).hindcast(record, "2001", threshold=400)
+    >>> display = SkillDisplay.from_hindcast(hindcast)
+    """
 
     hindcast: Hindcast
 
@@ -112,6 +134,16 @@ class ReliabilityDisplay(Display):
     """How often an event came to pass, against the probability that it was given.
 
     Bars are 90% intervals, which allow for runs in the order of the rows.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skbms import LagForecaster
+    >>> from skbms.datasets import make_river
+    >>> river = make_river(500, random_state=0)  # synthetic
+    >>> record = pd.DataFrame({"ec": river.data[:, 0]}, river.dates)
+    >>> hindcast = LagForecaster("ec", [1, 2]).hindcast(record, "2001", threshold=400)
+    >>> display = ReliabilityDisplay.from_hindcast(hindcast, lead=2)
     """
 
     probability: Floats

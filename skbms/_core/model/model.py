@@ -27,7 +27,7 @@ class Model:
     ) -> "Model":
         """``families`` has an entry for each input: see `WeightPrior.build`."""
         shape = (len(families), hidden, skip, likelihood.scaled, activation, likelihood.n_means)
-        network, gain = Network(*shape), likelihood.output_variance
+        network, gain = Network(*shape), likelihood.gain
         return cls(
             network, WeightPrior.build(network, prior, prior_scale, families, gain), likelihood
         )

@@ -34,11 +34,11 @@ class WeightPrior:
         kind: str,
         scale: float = 1.0,
         families: Ints | None = None,
-        output_variance: float = 1.0,
+        gain: float = 1.0,
     ) -> "WeightPrior":
         """The prior for a network, with all standard deviations multiplied by ``scale``.
 
-        Inputs with the same number in ``families`` share a variance.
+        ``gain`` is the likelihood's. Inputs with the same number in ``families`` share a variance.
         """
         group = np.empty(network.n_weights, dtype=np.int64)
         families = np.arange(network.n_inputs) if families is None else families
@@ -56,7 +56,6 @@ class WeightPrior:
             if block.name == "noise":
                 groups[:] = add(_NOISE_VARIANCE / n_families)
                 continue
-            gain = 1.0 if block.name == "hidden" else output_variance
             if block.source == 0:
                 for family in np.unique(families):
                     groups[:, np.flatnonzero(families == family)] = add(gain / n_families)

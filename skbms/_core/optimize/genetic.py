@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from deap import base, tools
+from scipy.special import softmax
 
 from ..model.network import Network
 from ..model.priors import WeightPrior
@@ -132,15 +133,20 @@ def evolve(
 def _with_decay(
     rows: Rows, training: LeastSquares, validation: LeastSquares, prior: WeightPrior, theta: Floats
 ) -> Floats:
-    """A local search on all the rows, with the weight decay that suits the held-out ones."""
+    """A local search on all the rows, with the weight decay that suits the held-out ones.
+
+    Few rows pick a strength by luck, so it is a posterior mean: of their likelihood, and of a
+    log-normal prior around twice their noise variance.
+    """
 
     def refine(part: Rows, strength: float, start: Floats) -> Floats:
         decay = strength / prior.variance[prior.group] / part.n
         return LeastSquares(part, training.network, decay).refine(start, _FINAL_ITERATIONS)
 
     found = np.array([refine(training.rows, strength, theta) for strength in _DECAYS])
-    best = int(validation.errors(found).argmin())
-    return refine(rows, _DECAYS[best], found[best])
+    errors, logs = np.log(validation.errors(found).clip(min=1e-12)), np.log(_DECAYS)
+    belief = softmax(-(validation.rows.n * errors + (logs - np.log(2) - errors.min()) ** 2) / 2)
+    return refine(rows, np.exp(belief @ logs), found[errors.argmin()])
 
 
 def train(

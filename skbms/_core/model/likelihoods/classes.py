@@ -64,8 +64,9 @@ def _log_chances(outputs: Singles) -> Floats:
 class Classes:
     n_classes: int
 
-    #: Logits spread about twice as far as a standardised number does.
-    output_variance = 4.0
+    #: Logits spread about twice as far as a standardised number does. Classes also have sharper
+    #: edges: on development splits of 13 tables, widening the hidden layers too gained 2%.
+    gain = 4.0
     scaled, n_parameters = False, 0
 
     @property

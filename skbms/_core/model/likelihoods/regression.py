@@ -200,7 +200,7 @@ class Regression:
     #: rows, and its intervals were then too narrow. With hundreds of rows it does nothing.
     caution: float = 0.0
 
-    n_means, output_variance = 1, 1.0
+    n_means, gain = 1, 1.0
 
     @property
     def n_parameters(self) -> int:

@@ -49,8 +49,8 @@ class Likelihood(Protocol):
         """Whether the network has an output for the noise scale."""
 
     @property
-    def output_variance(self) -> float:
-        """Multiplies the prior variance of the weights into the linear outputs."""
+    def gain(self) -> float:
+        """Multiplies the prior variance of every weight but the noise's."""
 
     @property
     def n_parameters(self) -> int:
