@@ -49,7 +49,7 @@ def test_size_zero_is_logistic_regression():
     wald = 2 * 1.645 * p * (1 - p) * np.sqrt(np.einsum("ni,ij,nj->n", design, covariance, design))
     widths = np.diff(model.predict_proba_interval(X))[:, 1, 0]
     assert np.median(widths / wald) == pytest.approx(1, abs=0.12)
-    assert model.posterior_["output_weights"].shape == (4, 200, 2)
+    assert model.posterior_["output_weights"].shape == (6, 200, 2)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_comparison_inspection_and_redundancy():
     models = {"network": brief(6), "logistic": LogisticRegression()}
     result = compare_models(models, X[:400], ring[:400], cv=4, scoring="neg_log_loss")
     assert result.contrast("network", "logistic").p_better > 0.99
-    model = brief(4, activation="tanh").fit(X[:600], y[:600])
+    model = brief(4, activation="tanh").fit(X, y)
     curve = inspection.response_curve(model, X, 0)
     np.testing.assert_allclose(curve["response"], expit(0.5 + 1.5 * curve["value"]), atol=0.07)
     assert inspection.input_relevance(model, X)["input"] == ["x0", "x1"]

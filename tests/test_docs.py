@@ -1,12 +1,16 @@
-"""Every snippet in the manual, and every example. Run by `make test-docs`."""
+"""Every snippet in the manual and in docstrings, and every example. Run by `make test-docs`."""
 
+import doctest
 import re
 import subprocess
 import sys
 
 import pytest
+from matplotlib import pyplot
 
+import skbms
 from benchmarks.harness import ROOT, data_file
+from skbms import diagnostics, forecasting, model_selection, plot
 
 pytestmark = pytest.mark.docs
 
@@ -29,23 +33,43 @@ def test_snippets(page, tmp_path):
     assert run(tmp_path, "page.py").strip()
 
 
+def public_objects():
+    modules = (skbms, model_selection, forecasting, diagnostics, plot)
+    return {name: getattr(module, name) for module in modules for name in module.__all__}
+
+
+def test_every_public_class_has_an_example():
+    classes = {name: item for name, item in public_objects().items() if isinstance(item, type)}
+    assert len(classes) > 25
+    assert not [name for name, item in classes.items() if ">>>" not in item.__doc__]
+
+
+@pytest.mark.parametrize("name", [k for k, v in public_objects().items() if ">>>" in v.__doc__])
+def test_docstrings(name):
+    item = public_objects()[name]
+    known = dict(vars(sys.modules[item.__module__]))
+    example = doctest.DocTestParser().get_doctest(item.__doc__, known, name, None, None)
+    assert not doctest.DocTestRunner().run(example).failed
+    pyplot.close("all")
+
+
+GOULBURN = "raw/mdba_405232C_mccoy_bridge_historical.csv"
+
+
 @pytest.mark.parametrize(
     ("example", "files", "options", "expected"),
     [
-        ("demo", [], "", "Share inside the 90% interval"),
+        ("demo", [], "", "Chance of passing 400 on any day"),
         ("blog_comparison", [], "", "true polynomial is better than linear"),
         ("paper_tables", ["murray_daily.csv"], "", "Table 4"),
-        (
-            "tutorial",
-            ["raw/sa_dew_A4261162_ECRec.csv", "raw/mdba_flowtosa_historical.csv"],
-            "",
-            "Days above 400",
-        ),
+        ("tutorial", [GOULBURN], "", "Chance of passing 150 on any day"),
+        ("oxygen", [GOULBURN], "", "Chance of low oxygen"),
         (
             "forecast_csv",
             ["murray_daily.csv"],
-            "--target ec_murray_bridge --lead 14 --inputs ec_murray_bridge:0,7 ec_morgan",
-            "90% intervals cover",
+            "--target ec_murray_bridge --lead 14 --today 2020-08-04 "
+            "--inputs ec_murray_bridge:0,7 ec_morgan",
+            "2020-08-18",
         ),
     ],
 )

@@ -1,7 +1,6 @@
 """Real installs outside the checkout. Run by `make test-installs`; they need a package index."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -12,8 +11,6 @@ import pytest
 
 from benchmarks.harness import ROOT
 
-from .test_docs import snippets
-
 pytestmark = pytest.mark.installs
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -22,8 +19,12 @@ OLDEST = [
 ]
 WITHOUT_EXTRAS = """
 import importlib.util
-from skbms import GAMLPRegressor, compare_scores, plot
+from skbms import BayesFactorSearchCV, BayesianMLPRegressor, GAMLPRegressor, compare_scores, plot
+from skbms.datasets import make_teacher
 assert not importlib.util.find_spec("pandas")
+X, y = make_teacher(200, random_state=0)
+search = BayesFactorSearchCV(BayesianMLPRegressor(random_state=0), {"hidden_layer_sizes": [0, 2]})
+print(search.fit(X, y).summary(), search.predict_interval(X[:3]))
 print(compare_scores({"a": [1.5, 2.5], "b": [2.0, 4.0]}, greater_is_better=True, n_splits=2))
 try:
     plot.EvolutionDisplay.from_estimator(GAMLPRegressor(1).fit(X, y))
@@ -68,17 +69,17 @@ def test_install(version, kind, pins, tmp_path):
     assert next((tmp_path / "env").rglob("skbms/py.typed"))
 
     # Two first runs at once, which race to write the compiled cache.
-    command = [python, "-c", snippets(ROOT / "README.md") + WITHOUT_EXTRAS]
+    command = [python, "-c", WITHOUT_EXTRAS]
     runs = [
         subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) for _ in "ab"
     ]
     first, second = (run.communicate()[0] for run in runs)
     assert first == second
-    assert re.search(r"[Cc]hoose \d units", first)
+    assert "Choose 2 units" in first
     assert "pip install matplotlib" in first
 
     # A file where each cache directory should be stops even root from writing there.
-    caches = next((tmp_path / "env").rglob("skbms/_core")).glob("*/**/__pycache__")
+    caches = next((tmp_path / "env").rglob("skbms/_core")).parent.rglob("__pycache__")
     for cache in (caches := list(caches)):
         shutil.rmtree(cache)
         cache.touch()

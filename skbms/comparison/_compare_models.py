@@ -50,7 +50,8 @@ def compare_models(
 
     Parameters
     ----------
-    estimators : dict, or list of estimators or of (name, estimator)
+    estimators : dict or list
+        A list holds estimators, or pairs of a name and an estimator.
     X, y, scoring, n_jobs : as for `sklearn.model_selection.cross_validate`
         Errors such as "neg_root_mean_squared_error" are reported as positive.
     cv : int, splitter or iterable, default=10

@@ -160,8 +160,11 @@ class Sampled(Candidate):
     def cost(self, effort: Effort) -> float:
         if (plan := self._next(effort)) is None or not self.chains:
             return 0.0
-        each = np.mean([chain.work for chain in self.chains]) * plan.n_steps / self.n_steps
-        return float(each * (plan.n_chains - len(self._kept(plan))))
+        return self.step_cost * plan.n_steps * (plan.n_chains - len(self._kept(plan)))
+
+    @property
+    def step_cost(self) -> float:
+        return float(np.mean([chain.work for chain in self.chains]) / self.n_steps)
 
     def finish(self, results: Sequence[Any], effort: Effort) -> None:
         plan = self._next(effort) or self.plan

@@ -35,6 +35,12 @@ def _link(crossings: Sequence[Crossing]) -> tuple[float, float] | None:
     )
 
 
+def bridge_cost(small: Sampled, large: Sampled) -> float:
+    """Roughly, as `Chain.work` counts it."""
+    (low,), (high,) = (c.plan.model.network.hidden for c in (small, large))
+    return _CROSSINGS * _BRIDGE_STEPS * (high - low + 1) * (small.step_cost + large.step_cost) / 2
+
+
 class Field:
     def __init__(
         self,
@@ -153,9 +159,8 @@ class Field:
         return tasks
 
     def bridge(self, pairs: Sequence[tuple[Sampled, Sampled]]) -> bool:
-        """Measure the Bayes factors of those that are new. Returns whether there were any."""
-        new = [pair for pair in pairs if pair not in self.links]
-        tasks = [task for pair in new for task in self._crossings(*pair)]
-        results = iter(raise_first(self._run_tasks(tasks, "Bridges")) if new else [])
-        self.links |= {pair: _link(list(islice(results, _CROSSINGS))) for pair in new}
-        return bool(new)
+        """Measure these pairs' Bayes factors. Returns whether there were any."""
+        tasks = [task for pair in pairs for task in self._crossings(*pair)]
+        results = iter(raise_first(self._run_tasks(tasks, "Bridges")) if pairs else [])
+        self.links |= {pair: _link(list(islice(results, _CROSSINGS))) for pair in pairs}
+        return bool(pairs)

@@ -11,7 +11,7 @@ from .._core.sampling.evidence import MIN_STEPS
 from .._validation import layer_sizes
 from ..diagnostics import check_redundancy
 from ._candidate import Candidate, Effort, Sampled
-from ._field import Field
+from ._field import Field, bridge_cost
 from ._outcome import Decision, Ending
 
 #: The sizes of one layer that a search without a grid grows through.
@@ -22,9 +22,9 @@ _FIRST, _DEEP = 5, (16, 16)
 #: A log Bayes factor is measured well enough with this error.
 _PRECISE = 0.6
 #: The choice's Bayes factors are refined for their own sake only if their error is under this,
-#: and only within the first budget. Rivals that forecast better also have the second. Both are in
-#: the units of `Chain.work`, of which a core does about 5e10 a second.
-_WITHIN_REACH, _BUDGETS = 12.0, (1.2e12, 1.5e12)
+#: and only within the first budget. Bridges, and rivals that forecast better, also have the second.
+#: Both are in the units of `Chain.work`, of which a core does about 5e10 a second.
+_WITHIN_REACH, _BUDGETS = 12.0, (0.7e12, 0.9e12)
 #: Forecasts are alike if their leave-one-out log densities differ by under two errors, or by
 #: under this much a row. That is about 1% of a score such as the CRPS.
 _ALIKE = 0.01
@@ -94,13 +94,15 @@ class Race:
         known = smaller in map(_sizes, self._siblings(winner))
         return not known and self._enter([smaller], winner.params)
 
+    def _pay(self, cost: float, budget: float) -> bool:
+        """Whether the work so far leaves room for this much more, which then counts as done."""
+        self.spent += cost * (room := self.spent + cost <= budget)
+        return room
+
     def _run(self, candidates: Sequence[Candidate], effort: Effort, budget: float) -> bool:
-        """Refit these, if that adds anything and the work so far leaves room for it."""
+        """Refit these, if that adds anything and the budget allows."""
         cost = sum(c.cost(effort) for c in set(candidates) if c.model.n_steps is None)
-        if self.spent + cost > budget:
-            return False
-        self.spent += cost
-        return self.field.run(list(dict.fromkeys(candidates)), effort)
+        return self._pay(cost, budget) and self.field.run(list(dict.fromkeys(candidates)), effort)
 
     def _bridge(self) -> bool:
         """Link neighbouring sizes of one layer, where neither is out of the running."""
@@ -117,6 +119,8 @@ class Race:
                 if {a, b} <= near and a.plan.hybrid and a.n_steps >= MIN_STEPS
                 if 0 < _sizes(b)[0] - _sizes(a)[0] <= _LONGEST_BRIDGE and a.plan.n_chains > 1
                 if _PRECISE < ranking.pair_error[place(a), place(b)] < 2 * _WITHIN_REACH
+                if (a, b) not in self.field.links
+                if a.model.n_steps or self._pay(bridge_cost(a, b), sum(_BUDGETS))
             ]
         )
 
