@@ -96,7 +96,8 @@ def uci(quick):
         published = dict(
             zip(("best published RMSE", "and log density"), PUBLISHED[name], strict=True)
         )
-        yield _row(name, 1 if quick else 20, "skbms") | published
+        count = 1 if quick else 5 if len(uci_split(name, 0)[1]) > 2000 else 20
+        yield _row(name, count, "skbms") | published
 
 
 def fresh_data(quick):

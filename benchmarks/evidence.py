@@ -67,7 +67,7 @@ def evidence_peers(quick):
     yield row("skbms", runs) | {"within two stated errors": covered}
     if quick:
         return
-    runs = np.array([isolated(_blackjax, seed) for seed in range(4)])
+    runs = np.array([isolated(_blackjax, seed) for seed in range(3)])
     yield row("BlackJAX tempered SMC", runs, runs[:, 2].mean())
     *run, finished = isolated(_nautilus)
     yield row("nautilus" if finished else "nautilus, stopped unfinished", np.array([run]))

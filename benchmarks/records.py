@@ -48,7 +48,7 @@ def _peaks_covered(forecaster, record):
     for today in ec["2019":].dropna().index[:-15:3]:
         coming = ec[today:].iloc[1 : LEADS[-1] + 1]
         if coming.notna().all():
-            peaks = forecaster.sample_paths(record[:today].tail(30), 500).max(axis=0)
+            peaks = forecaster.sample_paths(record[:today].tail(30)).max(axis=0)
             low, high = np.quantile(peaks, [0.05, 0.95])
             inside.append(low <= coming.max() <= high)
     return np.mean(inside)

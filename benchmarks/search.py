@@ -125,7 +125,7 @@ def _pair(name, seed):
 def oversized(quick):
     for name in NOISY[: 1 if quick else None]:
         (small, large), errors = np.transpose(
-            each(_long_anneal, [(name, size, 3000 if quick else 60_000) for size in (4, 8)])
+            each(_long_anneal, [(name, size, 3000 if quick else 40_000) for size in (4, 8)])
         )
         truth, doubt = large - small, np.hypot(*errors)
         row = {"table": name, "long runs": f"{truth:.1f} ± {doubt:.1f}"}

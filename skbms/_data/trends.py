@@ -23,13 +23,14 @@ def continued(network: Network, thetas: Floats, numbers: Numbers, values: Single
         return network.outputs(thetas, values)
     low, high = numbers.box
     firsts = values[:, : len(low)]
-    excess = firsts - firsts.clip(low, high)
-    if not len(beyond := np.flatnonzero(excess.any(axis=1))):
+    if not len(beyond := np.flatnonzero(((firsts < low) | (firsts > high)).any(axis=1))):
         return network.outputs(thetas, values)
-    values, excess, means = values.copy(), excess[beyond], slice(network.n_means)
-    values[beyond] = edge = numbers.moved(values[beyond], -excess)
-    values[:, : len(low)] = values[:, : len(low)].clip(low, high)  # exactly, however far it was
-    edge[:, : len(low)], outputs = values[beyond, : len(low)], network.outputs(thetas, values)
+    nearest, means = firsts[beyond].clip(low, high), slice(network.n_means)
+    excess, values = firsts[beyond] - nearest, values.copy(order="K")
+    edge = numbers.moved(values[beyond], -excess)
+    edge[:, : len(low)] = nearest  # exactly, however far it was
+    values[beyond] = edge
+    outputs = network.outputs(thetas, values)
     distance = np.abs(excess / (high - low)).max(axis=1)
     steps = np.vstack([-excess * (depth / distance)[:, None] for depth in _DEPTHS])
     inners = np.split(numbers.moved(np.tile(edge, (len(_DEPTHS), 1)), steps), len(_DEPTHS))
