@@ -155,7 +155,8 @@ class ForecastMixin:
         """The log density of each observed ``y``, in its own units.
 
         At a floor or ceiling it is a log probability. On a grid it is that of a probability over
-        the step, so for counts it is a log probability too.
+        the step, so for counts it is a log probability too. Beyond a limit that you stated it is
+        minus infinity. Beyond one that was only read from the data, y is scored as at the limit.
         """
         values = read_numbers(y, X)
         return self._gather(X, True, lambda rows, f: f.log_density(values[rows]))

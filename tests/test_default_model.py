@@ -54,7 +54,15 @@ def test_the_probabilities_of_counts_add_up():
     chances = np.exp(model.log_predictive_density(rows, counts))
     np.testing.assert_allclose(chances.cumsum(), model.predict_cdf(rows, counts + 0.7), atol=1e-4)
     assert chances @ counts == pytest.approx(model.predict(X[:1])[0], rel=0.02)
+    model.set_params(target_support=model.target_support_).fit(X[:400], TARGETS["counts"][0][:400])
     assert model.log_predictive_density(X[:1], [-1])[0] == -np.inf
+
+
+def test_a_value_beyond_a_guessed_limit_is_scored_as_at_it():
+    model = brief(3).fit(X[:400], np.exp(X[:400, 0] + 0.5 * np.sin(99 * X[:400, 1])))
+    assert model.target_support_ == {"floor": 0}
+    beyond, at = model.log_predictive_density(X[[0, 0]], [-0.1, 0])
+    assert -np.inf < beyond == at
 
 
 def test_a_censored_fit_recovers_the_slope_that_least_squares_flattens():

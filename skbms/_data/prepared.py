@@ -113,6 +113,7 @@ def prepare_numbers(
             bent = _encode(table, ranks, robust, False, None)[1] if linear else X
             choice = choose_power(bent, y, tallies, found, _cells(found, y, support))
     units = with_support(scales[1], y, found) if scales else fit_units(y, tallies, found, *choice)
+    units = units._replace(guessed=support in ("auto", None) and transform in ("auto", None))
     cells = _cells(units.support, y, support)
     ends, jacobian = units.observe(y, cells)
     rows = Rows(X, (ends * _GRID).round() / _GRID, table.weight).worth(table.count)

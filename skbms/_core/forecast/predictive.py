@@ -132,7 +132,7 @@ class NoisyForecast:
         density = top + np.log(np.exp(logs - top).mean(axis=0, dtype=float)) + jacobian
         slack = self.support.step / 2
         possible = (y >= self.support.floor - slack) & (y <= self.support.ceiling + slack)
-        return np.where(possible, density, -np.inf)
+        return np.where(possible | self.units.guessed, density, -np.inf)
 
     def sample(self, chooser: Generator, scores: Floats) -> Floats:
         picks = chooser.integers(len(self.mixture.shapes), size=scores.shape[1])

@@ -78,6 +78,7 @@ class Units(NamedTuple):
     knees: tuple[float, float] = (0.0, np.inf)
     support: Support = Support()
     seen: tuple[float, float] = (-np.inf, np.inf)  # the standardised range of the training values
+    guessed: bool = False  # the support's limits were read from y, so a new value may pass them
 
     @property
     def transformed_spread(self) -> float:
