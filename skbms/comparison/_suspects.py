@@ -100,7 +100,10 @@ def check_columns(names: list[str], values: Floats, named_rows: bool) -> None:
 
     if named_rows and all(name.isdigit() for name in names):
         raise ValueError("The columns are folds. Transpose the table, to a column for each model.")
-    fractional = np.asarray((np.nan_to_num(values, posinf=0, neginf=0) % 1).any(axis=0))
+    whole = np.nan_to_num(values, posinf=0, neginf=0) % 1 == 0
+    fractional = np.asarray(~whole.all(axis=0))
+    # The chance that a column of scores like the others would be all whole numbers.
+    chance = ((whole[:, fractional].sum() + 1) / (whole[:, fractional].size + 2)) ** len(values)
     for k, (name, column) in enumerate(zip(names, values.T, strict=True)):
         distinct, counts = np.unique(column[np.isfinite(column)], return_counts=True)
         if (
@@ -112,7 +115,7 @@ def check_columns(names: list[str], values: Floats, named_rows: bool) -> None:
             ask(name, f"counts from {distinct[0]:g} to {distinct[-1]:g}, like fold labels")
         if _has_word(name, _OTHER_COLUMNS) or re.fullmatch(f"(test_.*)|{_METRICS}", name.lower()):
             ask(name, "is named like a measure, and not like a model")
-        if not fractional[k] and fractional.any() and not set(distinct) <= {0, 1, 100}:
+        if not fractional[k] and fractional.any() and chance < 0.05 and set(distinct) - {0, 1, 100}:
             ask(name, "holds whole numbers beside scores that are not, like a seed or a count")
         summary = re.fullmatch(_SUMMARIES, name.lower()) and k > 1
         if summary or (k > 1 and _is_mean(column, values.T[:k])):
