@@ -127,7 +127,7 @@ def test_comparison_inspection_and_redundancy():
     curve = inspection.response_curve(model, X, 0)
     np.testing.assert_allclose(curve["response"], expit(0.5 + 1.5 * curve["value"]), atol=0.07)
     assert inspection.input_relevance(model, X)["input"] == ["x0", "x1"]
-    assert check_redundancy(model).n_redundant >= 2
+    assert len(check_redundancy(model).units) >= 2
     rings = brief(6).fit(X[:400], ring[:400])
     assert check_redundancy(rings).n_redundant < 4
     curve = inspection.response_curve(rings, X, 0, n_points=5)

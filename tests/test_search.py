@@ -82,7 +82,7 @@ def test_the_default_search_is_silent_and_right():
     assert fitted.best_params_ == {SIZE: 2}
     assert fitted.resolved_
     assert fitted.best_score_ == fitted.best_estimator_.log_evidence_
-    assert results["n_steps"][2] > results["n_steps"][1]  # the loser had only a cheap fit
+    assert results["n_steps"][1] < plain(1).fit(X, y).n_steps_  # the loser had only a cheap fit
     assert str(fitted.summary()).splitlines()[-1].startswith("Choose 2 units")
     assert len(pd.DataFrame(fitted.summary())) == 7
 
