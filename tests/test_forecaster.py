@@ -202,6 +202,7 @@ def test_a_seed_fixes_the_result_for_any_n_jobs(capsys):
         ),
         (record, {"lags": {"flow": [0]}}, r"no column \['flow'\]"),
         (record[:22], {}, "too short: lead 5 has 17"),
+        (record.assign(twin=np.nan), {}, r"no values in \[.twin.\]"),
         (record.reset_index(drop=True), {}, "indexed by date"),
         (record.assign(twin="high"), {}, "'twin' must be a column of numbers"),
         (record, {"leads": [0, 1]}, "At lead 0"),

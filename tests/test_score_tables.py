@@ -142,3 +142,13 @@ def test_a_model_is_never_dropped_for_its_name():
     assert summary.notes[0] == "Read 3 models (svm, tree, K) on 6 folds."
     summary = compare_scores(WIDE, greater_is_better=True).summary()
     assert summary.notes[0].endswith("on 6 folds, labelled by repeat, fold.")
+
+
+def test_a_header_without_rows_is_refused():
+    with pytest.raises(ValueError, match="no rows of scores"):
+        compare_scores({"fold": [], "a": [], "b": []}, greater_is_better=True, n_splits=5)
+
+
+def test_two_whole_scores_are_not_taken_for_seeds():
+    scores = {"a": [1.5, 2.5], "b": [2.0, 4.0]}
+    assert compare_scores(scores, greater_is_better=True, n_splits=2).models == ["a", "b"]

@@ -133,6 +133,8 @@ def _widen(labels: Cells, naming: list[str], scores: list[str]) -> tuple[Cells, 
 
 def read_table(scores: Any, metric: str | None, models: Sequence[str] | None) -> ScoreTable:
     cells = _cells(scores)
+    if cells and not any(cells.values()):
+        raise ValueError(f"The table has the columns {list(cells)}, but no rows of scores.")
     roles = {n: r for n, c in cells.items() if n not in (models or ()) and (r := role_of(n, c))}
     by_role = {role: name for name, role in roles.items()}
     named = "metric" in by_role

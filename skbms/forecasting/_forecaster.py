@@ -146,6 +146,8 @@ class LagForecaster(Stored):
         # Before the longest lag has begun, inputs are missing for a reason that will never recur.
         begun = np.cumsum(~np.isnan(inputs).any(axis=1)) > 0
         rows = np.flatnonzero(recipe.usable(inputs) & begun & ~np.isnan(y))
+        if empty := [name for name, values in record.series.items() if np.isnan(values).all()]:
+            raise ValueError(f"The record has no values in {empty}. Leave out such columns.")
         if len(rows) < _FEWEST:
             raise ValueError(
                 f"The record is too short: lead {lead} has {len(rows)} examples with their inputs "
