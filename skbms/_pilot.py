@@ -8,7 +8,8 @@ from ._core.model.model import Model
 from ._core.model.posterior import Posterior
 from ._core.sampling import annealing, schedule
 from ._core.sampling.chain import Chain
-from ._data.dependence import belief_in_order, inflation
+from ._core.types import Floats
+from ._data.dependence import AFTER_A_NETWORK, belief_in_order, inflation
 from ._data.prepared import Prepared
 from ._data.ridge import Ridge
 from ._data.series import totals
@@ -35,10 +36,10 @@ def effective_rows(data: Prepared, likelihood: Likelihood) -> float:
     with one_blas_thread():
         ridge = Ridge(X, table.weight)
         linear = np.array([ridge.residuals(target)[0] for target in data.targets])
-        related = design.group is not None or belief_in_order(table, linear) > 0
-        if table.only_copies and not related:
+        belief = belief_in_order(table, linear)
+        if table.only_copies and design.group is None and not belief:
             return most
-        fewest = max(table.count / inflation(table, X, linear), _FEWEST)
+        fewest = max(table.count / inflation(table, X, linear, belief), _FEWEST)
     if fewest >= most:
         return most
 
@@ -46,11 +47,15 @@ def effective_rows(data: Prepared, likelihood: Likelihood) -> float:
     model = Model.build(likelihood, data.encoder.families, _HIDDEN, "auto")
     n_steps, ceiling = schedule.default_steps(model, some), most * len(some.X) / len(X)
 
-    def count(chain: Chain) -> float:
+    def residuals(chain: Chain) -> Floats:
         fields = (chain.draws.theta, chain.parameters, chain.log_likelihood)
         posterior = Posterior(model.network, likelihood, *(field[None] for field in fields))
         with one_blas_thread():
-            tau = inflation(table, X, posterior.residuals(data.rows))
+            return posterior.residuals(data.rows)
+
+    def count(chain: Chain) -> float:
+        with one_blas_thread():
+            tau = inflation(table, X, residuals(chain), belief)
         return min(max(table.count / tau, fewest), most)
 
     def anneal(n: float, steps: int, seed: int) -> Chain:
@@ -60,6 +65,8 @@ def effective_rows(data: Prepared, likelihood: Likelihood) -> float:
     if design.group is not None:
         n = min(max(kish(totals(design.group, design.weight)), 4 * _FEWEST), most)
     chain = anneal(n, n_steps // 2, 0)
+    # Decided once: a longer run absorbs more of a series, and would talk itself out of it.
+    belief *= belief_in_order(table, residuals(chain), AFTER_A_NETWORK)
     found = count(chain)
     if found * _SETTLED < n:  # a pattern that a short run missed would look like shared noise
         chain = max(chain, anneal(n, n_steps, 1), key=lambda c: c.log_likelihood.mean())

@@ -6,6 +6,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks import data
 from benchmarks.harness import UCI, table
 from skbms import BayesFactorSearchCV, GAMLPRegressor, _pilot
 from skbms._data.series import integrated_time
@@ -178,3 +179,8 @@ def test_the_genetic_algorithm_validates_on_the_last_dates_or_on_whole_groups():
     held = model.fit(X, y, groups=groups).validation_rows_
     assert len(held) == 200
     assert len(set(groups[held])) == 5
+
+
+def test_a_real_series_is_recognised_without_its_dates():
+    X, y = data.murray()[:2]
+    assert count(X.to_numpy(), y.to_numpy()) == pytest.approx(count(X, y), rel=0.3)

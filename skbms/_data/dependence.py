@@ -18,6 +18,8 @@ _CHANCE = 3.0
 #: Rows without times are believed to be a series to a degree that rises from none to all
 #: between these lag-1 correlations of their residuals. Sorted tables show the weaker ones.
 _SERIES = (0.35, 0.65)
+#: The same for a network's residuals, which are weaker because it absorbs some of a series.
+AFTER_A_NETWORK = (0.3, 0.45)
 #: Features beyond this many are projected onto this many random directions.
 _MAX_FEATURES = 48
 
@@ -30,7 +32,7 @@ def _sorted_by(y: Floats) -> bool:
     return bool(one_way or abs(np.corrcoef(rank, np.arange(len(y)))[0, 1]) > 0.999)
 
 
-def belief_in_order(table: Table, residuals: Floats) -> float:
+def belief_in_order(table: Table, residuals: Floats, ramp: tuple[float, float] = _SERIES) -> float:
     """How far the order of the given rows can be taken for time, from 0 to 1."""
     if table.design.time is not None:
         return 1.0
@@ -41,7 +43,7 @@ def belief_in_order(table: Table, residuals: Floats) -> float:
     if len(rows) < 20 or _sorted_by(table.y[rows]):
         return 0.0
     lagged = np.mean([autocorrelation(r[rows])[1] for r in residuals])
-    return float(np.interp(lagged, _SERIES, [0, 1]) ** 2)
+    return float(np.interp(lagged, ramp, [0, 1]) ** 2)
 
 
 def _likeness(X: Singles) -> Floats:
@@ -83,8 +85,11 @@ def _serial(slot: Ints, scores: Floats) -> float:
     return at_once + _beyond_chance(whole - products[0], single * max(n_lags - 1, 1))
 
 
-def inflation(table: Table, X: Singles, residuals: Floats) -> float:
-    """tau. ``residuals`` has a row for each output, and a column for each distinct row."""
+def inflation(table: Table, X: Singles, residuals: Floats, belief: float) -> float:
+    """tau. ``residuals`` has a row for each output, and a column for each distinct row.
+
+    ``belief`` is a `belief_in_order`.
+    """
     design, likeness = table.design, _likeness(X)[table.source]
     if len(residuals) > 2:  # the strongest two patterns among the classes
         residuals = np.linalg.eigh(residuals @ residuals.T)[1][:, -2:].T @ residuals
@@ -94,7 +99,7 @@ def inflation(table: Table, X: Singles, residuals: Floats) -> float:
         for labels in (table.cell, design.group)
         if labels is not None
     ]
-    if belief := belief_in_order(table, residuals):
+    if belief:
         slot = np.arange(len(scores)) if design.time is None else slots(design.time)[0]
         excesses.append(belief * _serial(slot, scores))
     return 1 + max(excesses) / (float(np.sum(scores**2)) or 1.0)
