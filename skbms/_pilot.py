@@ -53,9 +53,9 @@ def effective_rows(data: Prepared, likelihood: Likelihood) -> float:
         with one_blas_thread():
             return posterior.residuals(data.rows)
 
-    def count(chain: Chain) -> float:
+    def count(errors: Floats) -> float:
         with one_blas_thread():
-            tau = inflation(table, X, residuals(chain), belief)
+            tau = inflation(table, X, errors, belief)
         return min(max(table.count / tau, fewest), most)
 
     def anneal(n: float, steps: int, seed: int) -> Chain:
@@ -65,12 +65,13 @@ def effective_rows(data: Prepared, likelihood: Likelihood) -> float:
     if design.group is not None:
         n = min(max(kish(totals(design.group, design.weight)), 4 * _FEWEST), most)
     chain = anneal(n, n_steps // 2, 0)
+    errors = residuals(chain)
     # Decided once: a longer run absorbs more of a series, and would talk itself out of it.
-    belief *= belief_in_order(table, residuals(chain), AFTER_A_NETWORK)
-    found = count(chain)
+    belief *= belief_in_order(table, errors, AFTER_A_NETWORK)
+    found = count(errors)
     if found * _SETTLED < n:  # a pattern that a short run missed would look like shared noise
         chain = max(chain, anneal(n, n_steps, 1), key=lambda c: c.log_likelihood.mean())
-        found = count(chain)
+        found = count(residuals(chain))
     for seed in range(2, 2 + _MAX_ROUNDS):
         if max(n, found) < _SETTLED * min(n, found) or min(n, found) >= ceiling:
             break
@@ -78,5 +79,5 @@ def effective_rows(data: Prepared, likelihood: Likelihood) -> float:
         n = max(found / min((n / found) ** 2, 3), fewest) if found < n else found
         rows = some.worth(min(n, ceiling))
         chain = annealing.resume(rows, model, 2 * n_steps, 16, seed, chain.draws)
-        found = count(chain)
+        found = count(residuals(chain))
     return found

@@ -21,7 +21,7 @@ from ._inputs import Recipe, phase
 BASELINES = ("persistence", "climatology", "ridge")
 #: Climatology is by month where the month has this many years' readings behind it.
 _YEARS = 2
-_SURE = 0.95
+SURE = 0.95
 
 
 class Hindcast(Report):
@@ -122,9 +122,9 @@ def _row(lead: int, found: dict[str, Any], threshold: float | None) -> dict[str,
 
 def _verdict(columns: dict[str, Any]) -> str:
     count, chances = len(columns["lead"]), {name: columns[f"p_{name}"] for name in BASELINES}
-    wins = [f"{k} at {(p >= _SURE).sum()}" for k, p in chances.items() if not np.isnan(p).all()]
+    wins = [f"{k} at {(p >= SURE).sum()}" for k, p in chances.items() if not np.isnan(p).all()]
     losses = [
-        f"{k} at {(p <= 1 - _SURE).sum()}" for k, p in chances.items() if (p <= 1 - _SURE).any()
+        f"{k} at {(p <= 1 - SURE).sum()}" for k, p in chances.items() if (p <= 1 - SURE).any()
     ]
     verdict = f"Of {count} lead{'s' * (count > 1)}, it surely beats {', '.join(wins) or 'nothing'}."
     return verdict + f" It surely loses to {', '.join(losses)}." * bool(losses)

@@ -14,7 +14,7 @@ from .._data.series import integrated_time
 from .._forecasting import read_forecasts
 from .._validation import check_count
 from ..forecasting import Hindcast, LagForecaster
-from ..forecasting._hindcast import BASELINES
+from ..forecasting._hindcast import BASELINES, SURE
 from ._display import Display, date_axis, literal
 
 _BANDS = (0.9, 0.5)
@@ -119,7 +119,8 @@ class SkillDisplay(Display):
     def _draw(self, *axes: Any) -> None:
         (ax,), table, self.lines_ = axes, self.hindcast, []
         for k, name in enumerate(BASELINES):
-            skill, sure = table[f"skill_{name}"], abs(table[f"p_{name}"] - 0.5) >= 0.45
+            skill, chance = table[f"skill_{name}"], table[f"p_{name}"]
+            sure = (chance >= SURE) | (chance <= 1 - SURE)
             if not np.isnan(skill).all():
                 self.lines_ += ax.plot(table["lead"], skill, f"o-C{k}", mfc="w", label=name)
                 ax.plot(table["lead"][sure], skill[sure], f"oC{k}")

@@ -96,8 +96,10 @@ class Race:
 
     def _pay(self, cost: float, budget: float) -> bool:
         """Whether the work so far leaves room for this much more, which then counts as done."""
-        self.spent += cost * (room := self.spent + cost <= budget)
-        return room
+        if self.spent + cost > budget:
+            return False
+        self.spent += cost
+        return True
 
     def _run(self, candidates: Sequence[Candidate], effort: Effort, budget: float) -> bool:
         """Refit these, if that adds anything and the budget allows."""
