@@ -22,8 +22,8 @@ def peak_megabytes():
 def _gradient(n, d, size):
     from numba import njit
 
+    from skbms._core.model.likelihoods.protocol import LEVEL
     from skbms._core.model.likelihoods.regression import NOISES
-    from skbms._core.model.likelihoods.seam import LEVEL
     from skbms._core.model.model import Model
     from skbms._core.model.network import Network
     from skbms._core.model.priors import WeightPrior

@@ -2,14 +2,16 @@
 
 from importlib.metadata import version
 
-from ._bayesian_mlp import BayesianMLPRegressor
-from ._classifier import BayesianMLPClassifier
-from ._ga_mlp import GAMLPRegressor
+from ._estimators.classifier import BayesianMLPClassifier
+from ._estimators.genetic import GAMLPRegressor
+from ._estimators.regressor import BayesianMLPRegressor
+from ._storage.moved import register_former_modules
 from .comparison import compare_models, compare_scores
 from .forecasting import LagForecaster
 from .search import BayesFactorSearchCV, prior_sensitivity, select_inputs
 
 __version__ = version("skbms")
+register_former_modules()
 
 __all__ = [
     "BayesFactorSearchCV",

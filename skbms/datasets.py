@@ -9,8 +9,8 @@ from scipy.signal import lfilter
 from sklearn.utils import Bunch
 
 from ._core.types import Floats
-from ._data.record import Record
-from ._validation import check_count, check_number, draw_seeds
+from ._data.reading.record import Record
+from ._utils.validation import check_count, check_number, draw_seeds
 
 __all__ = ["lag_by_date", "make_river", "make_teacher"]
 

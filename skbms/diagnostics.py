@@ -9,13 +9,13 @@ from scipy.linalg import orth
 from scipy.optimize import linear_sum_assignment
 from scipy.special import chdtri
 
-from ._base import unwrap
 from ._core.blas import one_blas_thread
-from ._core.forecast.loo import leave_blocks_out
+from ._core.distributions.loo import leave_blocks_out
 from ._core.model.network import Network
 from ._core.types import Floats, Ints
-from ._report import Report
-from ._validation import central_levels
+from ._utils.reports import Report
+from ._utils.validation import central_levels
+from ._utils.wrappers import unwrap
 
 __all__ = ["LeaveOneOut", "Redundancy", "check_redundancy", "leave_one_out"]
 

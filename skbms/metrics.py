@@ -15,12 +15,12 @@ from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from ._base import unwrap
-from ._core.forecast.predictive import Forecast
+from ._core.distributions.predictive import Forecast
 from ._core.types import Floats
-from ._data.frames import read_matrix, read_numbers, read_weights
-from ._forecasting import read_forecasts
-from ._validation import central_levels, draw_seeds
+from ._data.reading.frames import read_matrix, read_numbers, read_weights
+from ._estimators.predictive import read_forecasts
+from ._utils.validation import central_levels, draw_seeds
+from ._utils.wrappers import unwrap
 
 __all__ = [
     "coverage",

@@ -5,9 +5,9 @@ import pytest
 from scipy.special import logsumexp
 
 from skbms import BayesFactorSearchCV, BayesianMLPClassifier, BayesianMLPRegressor, select_inputs
-from skbms._core.forecast.loo import smoothed_weights
+from skbms._core.distributions.loo import smoothed_weights
 from skbms._core.sampling.bridges import bennett, cross
-from skbms._data.table import read_design
+from skbms._data.rows.table import read_design
 from skbms.diagnostics import leave_one_out
 from skbms.search._ranking import Link, combine
 

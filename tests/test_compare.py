@@ -23,7 +23,7 @@ from sklearn.svm import SVC
 from benchmarks.comparison import false_winner_rate
 from benchmarks.harness import data_file
 from skbms import BayesFactorSearchCV, compare_models, compare_scores
-from skbms._splits import held_out_share, overlap
+from skbms._cross_validation.splits import held_out_share, overlap
 from skbms.comparison._compare_scores import Options, compare_table
 from skbms.comparison._score_table import ScoreTable
 

@@ -7,10 +7,10 @@ from scipy import stats
 from sklearn.base import clone
 
 from skbms import BayesianMLPRegressor, GAMLPRegressor, metrics
+from skbms._core.sampling.runner import ChainRunner, Start
 from skbms._core.sampling.state import METROPOLIS_STEP
-from skbms._core.sampling.walker import Start, Walker
-from skbms._data.support import as_parameter, reveal
-from skbms._data.table import read_design
+from skbms._data.rows.table import read_design
+from skbms._data.target.support import as_parameter, reveal
 
 from .conftest import brief, covered, plain, rmse
 
@@ -196,15 +196,15 @@ def test_units_are_moved_by_metropolis_under_the_default_likelihood():
     y = y + 0.2 * np.random.default_rng(0).standard_t(4, 300)
     columns, design = read_design(X[:300], y, None, None)
     plan = model._plan(model._prepare(columns, y, design))
-    walker = Walker(plan.rows, plan.model, 300, np.random.default_rng(0))
+    runner = ChainRunner(plan.rows, plan.model, 300, np.random.default_rng(0))
     start = Start.at(model.fit(X[:300], y).result_.ends)
-    walker.draw(start, 100, 10, 2)
-    assert walker.work.tuning[METROPOLIS_STEP] != 0.5
+    runner.draw(start, 100, 10, 2)
+    assert runner.work.tuning[METROPOLIS_STEP] != 0.5
     particle, moved = start.population.particle(0), 0
-    masses = walker.reweigh(start.population, [], particle.state[0])
+    masses = runner.reweigh(start.population, [], particle.state[0])
     for _ in range(50):
-        walker.work.tuning[0], before = 1e-6, particle.theta.copy()  # trajectories stand still
-        walker.advance(particle, masses[0], np.zeros(4), 0.0)
+        runner.work.tuning[0], before = 1e-6, particle.theta.copy()  # trajectories stand still
+        runner.advance(particle, masses[0], np.zeros(4), 0.0)
         moved += abs(particle.theta - before).max() > 1e-2
     assert moved > 10
 

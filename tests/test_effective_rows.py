@@ -8,8 +8,9 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks import data
 from benchmarks.harness import UCI, table
-from skbms import BayesFactorSearchCV, GAMLPRegressor, _pilot
-from skbms._data.series import integrated_time
+from skbms import BayesFactorSearchCV, GAMLPRegressor
+from skbms._fit import effective_rows
+from skbms._stats.series import integrated_time
 
 from .conftest import brief, covered, persistent, quick, rmse
 
@@ -112,7 +113,7 @@ def test_independent_rows_keep_their_count_however_they_are_held(seed):
 
 
 def test_independent_rows_need_no_pilot(monkeypatch):
-    monkeypatch.setattr(_pilot, "annealing", None)
+    monkeypatch.setattr(effective_rows, "annealing", None)
     inputs = np.random.default_rng(0).normal(size=(N, 3))
     assert count(pd.DataFrame(inputs[:, :2], days), np.sin(2 * inputs[:, 0]) + inputs[:, 2]) == N
 

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.harness import table
 from skbms.datasets import make_teacher
 from skbms.diagnostics import check_redundancy
-from skbms.inspection import input_relevance, response_curve, sensitivities
+from skbms.inspection._effects import input_relevance, response_curve, sensitivities
 
 from .conftest import brief, plain, quick
 

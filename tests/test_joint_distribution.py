@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numba import njit
 
-from skbms._core.model.likelihoods import seam
+from skbms._core.model.likelihoods import protocol
 from skbms._core.model.likelihoods.classes import Classes
 from skbms._core.model.likelihoods.regression import NOISES
 from skbms._core.model.model import Model
@@ -44,7 +44,7 @@ def _apply(move, rng, problem, metric, work, particle):
             collapsed_move(rng, problem, metric, work, particle, current, int(move != OUTPUT_LAYER))
         else:
             where = problem.tape, problem.first, problem.lag
-            seam.move(problem.observed, rng, *where, particle.state, np.bool_(True))
+            protocol.move(problem.observed, rng, *where, particle.state, np.bool_(True))
 
 
 def single(move):

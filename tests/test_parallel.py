@@ -15,7 +15,7 @@ from sklearn.linear_model import Lasso, Ridge
 
 from skbms import BayesFactorSearchCV, compare_models
 from skbms._core.sampling import annealing
-from skbms._parallel import Task, run_tasks
+from skbms._utils.parallel import Task, run_tasks
 
 from .conftest import quick
 

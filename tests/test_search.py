@@ -13,9 +13,9 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from benchmarks.harness import table
 from skbms import BayesFactorSearchCV, BayesianMLPRegressor, GAMLPRegressor, prior_sensitivity
-from skbms._data.frames import read_inputs
-from skbms._data.table import Design
-from skbms._parallel import run_tasks
+from skbms._data.reading.frames import read_inputs
+from skbms._data.rows.table import Design
+from skbms._utils.parallel import run_tasks
 from skbms.datasets import make_teacher
 from skbms.search._candidate import Candidate, Effort, Training
 from skbms.search._ranking import Ranking, strength

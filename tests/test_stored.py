@@ -13,7 +13,7 @@ import pytest
 
 import skbms
 from skbms import BayesFactorSearchCV, BayesianMLPClassifier, GAMLPRegressor, LagForecaster
-from skbms._stored import FORMAT_VERSION
+from skbms._storage.stored import FORMAT_VERSION
 from skbms.datasets import make_teacher
 
 from .conftest import brief, quick

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from .._core.blas import one_blas_thread
-from .._core.forecast.units import Support, Units
+from .._core.distributions.units import Support, Units
 from .._core.model.rows import Rows
 from .._core.types import Floats, Singles
-from .._limits import check_bytes
-from .frames import Columns, read_classes, read_numbers
-from .inputs import Encoder
-from .labels import name_rows
-from .numbers import tamed
-from .robust import mid_ranks, wild
-from .support import find_support, off_support, training_cells
-from .table import Design, Table
-from .target import choose_power, fit_units, with_support
+from .._stats.robust import mid_ranks, wild
+from .._utils.limits import check_bytes
+from .features.encoder import Encoder
+from .features.numbers import tamed
+from .reading.frames import Columns, read_classes, read_numbers
+from .reading.index import name_rows
+from .rows.table import Design, Table
+from .target.support import find_support, off_support, training_cells
+from .target.transform import choose_power, fit_units, with_support
 
 _GRID = 2.0**22
 

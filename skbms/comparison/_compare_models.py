@@ -6,11 +6,11 @@ from typing import Any
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 
-from .._base import final_step
-from .._folds import Folds, named_scorers
-from .._report import distinct
-from .._splits import held_out_share, overlap
-from .._validation import check_choice
+from .._cross_validation.folds import Folds, named_scorers
+from .._cross_validation.splits import held_out_share, overlap
+from .._utils.reports import distinct
+from .._utils.validation import check_choice
+from .._utils.wrappers import final_step
 from ._compare_scores import Options, compare_table
 from ._score_table import ScoreTable
 from ._search_scores import scorer_name

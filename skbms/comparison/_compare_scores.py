@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._core.types import Ints
-from .._limits import check_bytes
-from .._validation import check_choice, check_count, check_flag, check_number, draw_seeds
+from .._utils.limits import check_bytes
+from .._utils.validation import check_choice, check_count, check_flag, check_number, draw_seeds
 from ._comparison import TRANSFORMS, Comparison, DatasetComparison
 from ._fold_models import Overlap, RandomIntercept, corrected_draws
 from ._score_table import ScoreTable, read_table

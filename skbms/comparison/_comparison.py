@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import expit, logit, stdtr, stdtrit
 
 from .._core.types import Floats, Ints
-from .._report import Report, probability
-from .._validation import central_levels, check_number
+from .._utils.reports import Report, probability
+from .._utils.validation import central_levels, check_number
 from ._dataset_models import hierarchical, lead, signed_rank
 from ._fold_models import Overlap, corrected_draws
 

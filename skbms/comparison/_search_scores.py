@@ -10,8 +10,8 @@ import numpy as np
 from sklearn import model_selection as sk
 from sklearn.utils.validation import check_is_fitted
 
-from .._report import describe, distinct
-from .._splits import held_out_share, overlap
+from .._cross_validation.splits import held_out_share, overlap
+from .._utils.reports import describe, distinct
 from ._score_table import ScoreTable, check_models
 
 _SHUFFLES = (sk.ShuffleSplit, sk.StratifiedShuffleSplit)

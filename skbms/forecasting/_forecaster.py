@@ -10,14 +10,15 @@ from scipy.special import ndtr
 from sklearn.base import clone, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import atomic, innermost
-from .._bayesian_mlp import BayesianMLPRegressor
 from .._core.types import Floats, Ints
-from .._data.record import Record
-from .._limits import check_bytes
-from .._parallel import Task, raise_first, run_tasks
-from .._stored import Stored
-from .._validation import central_levels, check_count, check_flag, check_number, draw_seeds
+from .._data.reading.record import Record
+from .._estimators.regressor import BayesianMLPRegressor
+from .._storage.stored import Stored
+from .._utils.atomic import atomic
+from .._utils.limits import check_bytes
+from .._utils.parallel import Task, raise_first, run_tasks
+from .._utils.validation import central_levels, check_count, check_flag, check_number, draw_seeds
+from .._utils.wrappers import innermost
 from ._hindcast import Hindcast, roll
 from ._inputs import Recipe, Steps
 from ._lead import Examples, Lead, fit_lead, update_lead

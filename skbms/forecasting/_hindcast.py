@@ -10,11 +10,11 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from .._core.forecast.predictive import ErrorForecast
+from .._core.distributions.predictive import ErrorForecast
 from .._core.types import Floats, Ints
-from .._data.record import Record
-from .._data.series import integrated_time
-from .._report import Report
+from .._data.reading.record import Record
+from .._stats.series import integrated_time
+from .._utils.reports import Report
 from ..metrics import CRPS_LEVELS, crps_by_row
 from ._inputs import Recipe, phase
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._core.types import Flags, Floats, Ints
-from .._data.record import Record
-from .._validation import check_count
+from .._data.reading.record import Record
+from .._utils.validation import check_count
 
 Steps = Mapping[Any, Sequence[int]]
 

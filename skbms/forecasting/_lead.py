@@ -8,11 +8,11 @@ from numpy.random import Generator
 from scipy.special import ndtri
 from sklearn.base import clone
 
-from .._base import final_step, innermost
-from .._core.forecast.predictive import ErrorForecast
+from .._core.distributions.predictive import ErrorForecast
 from .._core.types import Floats, Ints
-from .._forecasting import read_forecasts
-from .._stored import RECORDS
+from .._estimators.predictive import read_forecasts
+from .._storage.stored import RECORDS
+from .._utils.wrappers import final_step, innermost
 from ..metrics import pit_values
 
 #: A regressor without a spread gets its errors on this last share of the rows, unseen.

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import unwrap
 from .._core.types import Floats
-from .._report import describe
+from .._utils.reports import describe
+from .._utils.wrappers import unwrap
 from ..diagnostics import Redundancy, check_redundancy
 from ._display import Display, name_ticks
 

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._core.types import Floats
-from .._data.frames import read_numbers
-from .._data.labels import stations_of, times_of
-from .._data.series import autocorrelation
-from .._forecasting import read_forecasts
-from .._validation import central_levels
+from .._data.reading.frames import read_numbers
+from .._data.reading.index import stations_of, times_of
+from .._estimators.predictive import read_forecasts
+from .._stats.series import autocorrelation
+from .._utils.validation import central_levels
 from ..forecasting import Hindcast
 from ..metrics import pit_values
 from ._display import Display, date_axis, literal

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._report import Report
-from ..inspection import input_relevance, response_curve
+from .._utils.reports import Report
+from ..inspection._effects import input_relevance, response_curve
 from ._display import Display, literal, name_ticks
 
 

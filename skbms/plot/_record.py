@@ -8,11 +8,11 @@ from scipy.special import betaincinv
 from sklearn.base import is_classifier
 
 from .._core.types import Floats
-from .._data.frames import read_classes, read_numbers
-from .._data.record import Record
-from .._data.series import integrated_time
-from .._forecasting import read_forecasts
-from .._validation import check_count
+from .._data.reading.frames import read_classes, read_numbers
+from .._data.reading.record import Record
+from .._estimators.predictive import read_forecasts
+from .._stats.series import integrated_time
+from .._utils.validation import check_count
 from ..forecasting import Hindcast, LagForecaster
 from ..forecasting._hindcast import BASELINES, SURE
 from ._display import Display, date_axis, literal

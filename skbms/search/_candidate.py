@@ -10,17 +10,17 @@ from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
-from .._base import final_step, fit_arguments, unwrap
-from .._bayesian_base import BayesianNetwork
 from .._core.sampling.chain import Chain
 from .._core.sampling.evidence import MIN_STEPS
 from .._core.sampling.schedule import forecast_steps
 from .._data.prepared import Prepared
-from .._data.table import Design
-from .._ga_mlp import GAMLPRegressor
-from .._parallel import Task, raise_first
-from .._plan import Plan
-from .._report import describe
+from .._data.rows.table import Design
+from .._estimators.bayesian import BayesianNetwork
+from .._estimators.genetic import GAMLPRegressor
+from .._fit.plan import Plan
+from .._utils.parallel import Task, raise_first
+from .._utils.reports import describe
+from .._utils.wrappers import final_step, fit_arguments, unwrap
 from ..diagnostics import LeaveOneOut, leave_one_out
 
 

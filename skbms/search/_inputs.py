@@ -7,11 +7,11 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing
 
-from .._bayesian_base import BayesianNetwork
-from .._bayesian_mlp import BayesianMLPRegressor
-from .._data.frames import read_inputs
-from .._report import Report
-from ..inspection import input_relevance
+from .._data.reading.frames import read_inputs
+from .._estimators.bayesian import BayesianNetwork
+from .._estimators.regressor import BayesianMLPRegressor
+from .._utils.reports import Report
+from ..inspection._effects import input_relevance
 from ._search import BayesFactorSearchCV
 
 #: The numbers of inputs that are tried, beside all of them.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple
 
-from .._stored import RECORDS
+from .._storage.stored import RECORDS
 
 
 class Ending(Enum):

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._base import final_step
 from .._core.sampling.evidence import MIN_STEPS
-from .._validation import layer_sizes
+from .._utils.validation import layer_sizes
+from .._utils.wrappers import final_step
 from ..diagnostics import check_redundancy
 from ._candidate import Candidate, Effort, Sampled
-from ._field import Field, bridge_cost
 from ._outcome import Decision, Ending
+from ._pool import CandidatePool, bridge_cost
 
 #: The sizes of one layer that a search without a grid grows through.
 SIZES = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
@@ -47,9 +47,9 @@ def _gain(candidate: Candidate, other: Candidate) -> int:
 class Race:
     """The decisions of one search: whom to enter, and on whom to spend."""
 
-    def __init__(self, field: Field) -> None:
-        self.field, self.spent = field, 0.0
-        model, prefix = final_step(field.estimator)
+    def __init__(self, pool: CandidatePool) -> None:
+        self.pool, self.spent = pool, 0.0
+        model, prefix = final_step(pool.estimator)
         self.size_key, self.own = (
             f"{prefix}hidden_layer_sizes",
             getattr(model, "hidden_layer_sizes", 0),
@@ -57,10 +57,10 @@ class Race:
 
     @property
     def winner(self) -> Candidate:
-        return self.field.candidates[self.field.ranking.winner]
+        return self.pool.candidates[self.pool.ranking.winner]
 
     def _contenders(self) -> list[Candidate]:
-        return [self.field.candidates[k] for k in self.field.ranking.contenders()]
+        return [self.pool.candidates[k] for k in self.pool.ranking.contenders()]
 
     def _siblings(self, candidate: Candidate) -> list[Candidate]:
         """Those that differ from it in size alone, smallest first."""
@@ -68,15 +68,15 @@ class Race:
         def others(c: Candidate) -> str:
             return repr({k: v for k, v in c.params.items() if k != self.size_key})
 
-        alike = [c for c in self.field.alive if others(c) == others(candidate)]
+        alike = [c for c in self.pool.alive if others(c) == others(candidate)]
         return sorted(alike, key=lambda c: c.model.n_parameters_)
 
     def _enter(self, sizes: Sequence[Any], like: dict[str, Any]) -> bool:
         """Those of these sizes that are new. Returns whether there were any."""
-        known = [c.params for c in self.field.candidates]
+        known = [c.params for c in self.pool.candidates]
         plain = dict.fromkeys(s if len(s) > 1 else sum(s) for s in map(layer_sizes, sizes))
         new = [params for size in plain if (params := {**like, self.size_key: size}) not in known]
-        return bool(new and self.field.add(new))
+        return bool(new and self.pool.add(new))
 
     def _grow(self) -> bool:
         """Go on to the size above the choice. Below a deeper choice, fill in the single layer."""
@@ -104,24 +104,24 @@ class Race:
     def _run(self, candidates: Sequence[Candidate], effort: Effort, budget: float) -> bool:
         """Refit these, if that adds anything and the budget allows."""
         cost = sum(c.cost(effort) for c in set(candidates) if c.model.n_steps is None)
-        return self._pay(cost, budget) and self.field.run(list(dict.fromkeys(candidates)), effort)
+        return self._pay(cost, budget) and self.pool.run(list(dict.fromkeys(candidates)), effort)
 
     def _bridge(self) -> bool:
         """Link neighbouring sizes of one layer, where neither is out of the running."""
-        ranking, winner = self.field.ranking, self.winner
+        ranking, winner = self.pool.ranking, self.winner
         near = {*self._contenders(), *self._neighbours(winner), winner}
         layer = [
             c for c in self._siblings(winner) if isinstance(c, Sampled) and len(_sizes(c)) == 1
         ]
-        place = self.field.candidates.index
-        return self.field.bridge(
+        place = self.pool.candidates.index
+        return self.pool.bridge(
             [
                 (a, b)
                 for a, b in pairwise(layer)
                 if {a, b} <= near and a.plan.hybrid and a.n_steps >= MIN_STEPS
                 if 0 < _sizes(b)[0] - _sizes(a)[0] <= _LONGEST_BRIDGE and a.plan.n_chains > 1
                 if _PRECISE < ranking.pair_error[place(a), place(b)] < 2 * _WITHIN_REACH
-                if (a, b) not in self.field.links
+                if (a, b) not in self.pool.links
                 if a.model.n_steps or self._pay(bridge_cost(a, b), sum(_BUDGETS))
             ]
         )
@@ -133,11 +133,11 @@ class Race:
 
     def _measure(self) -> bool:
         """Refine the Bayes factors between the choice and the sizes beside it."""
-        winner, place = self.winner, self.field.candidates.index
-        errors = self.field.ranking.pair_error[place(winner)]
+        winner, place = self.winner, self.pool.candidates.index
+        errors = self.pool.ranking.pair_error[place(winner)]
         rough = [c for c in self._neighbours(winner) if _PRECISE < errors[place(c)] < _WITHIN_REACH]
         if winner.model.n_steps:
-            return self.field.run([*self._contenders(), winner], Effort.FULL)
+            return self.pool.run([*self._contenders(), winner], Effort.FULL)
         noisy = [c for c in (winner, *rough) if rough and c.standing().error > _PRECISE / 2]
         noisy.sort(key=lambda c: -c.standing().error)
         return any(
@@ -158,12 +158,12 @@ class Race:
         """Run the whole race, over a grid or else over growing sizes."""
         if grid is None:
             self._enter([*SIZES[:_FIRST], self.own], {})
-            if isinstance(first := self.field.alive[0], Sampled) and first.plan.hybrid:
+            if isinstance(first := self.pool.alive[0], Sampled) and first.plan.hybrid:
                 self._enter([_DEEP], {})
         else:
-            self.field.add(grid)
+            self.pool.add(grid)
         sampled, shrunk = (
-            isinstance(self.field.alive[0], Sampled),
+            isinstance(self.pool.alive[0], Sampled),
             not any(self.size_key in params for params in grid or ()),
         )
         while True:
@@ -175,12 +175,12 @@ class Race:
                 break
             shrunk = True
         if grid is None:
-            sizes = {c: layer_sizes(c.params[self.size_key]) for c in self.field.candidates}
-            self.field.candidates.sort(key=lambda c: (len(sizes[c]), sizes[c]))
+            sizes = {c: layer_sizes(c.params[self.size_key]) for c in self.pool.candidates}
+            self.pool.candidates.sort(key=lambda c: (len(sizes[c]), sizes[c]))
 
     def decide(self) -> Decision:
         """The choice by evidence. Where that cannot tell candidates apart, their forecasts may."""
-        candidates, ranking = self.field.candidates, self.field.ranking
+        candidates, ranking = self.pool.candidates, self.pool.ranking
         chosen, open_, ending = ranking.winner, ranking.contenders(), Ending.SETTLED
         short = [
             k
@@ -207,8 +207,8 @@ class Race:
 
     def best_linear(self, like: Candidate) -> Candidate:
         """The linear candidate with the best evidence. If there is none, one is fitted aside."""
-        linear = [c for c in self.field.alive if not _sizes(c)]
+        linear = [c for c in self.pool.alive if not _sizes(c)]
         if not linear:
-            linear = self.field.add([{**like.params, self.size_key: 0}])
-            self.field.candidates.pop()
+            linear = self.pool.add([{**like.params, self.size_key: 0}])
+            self.pool.candidates.pop()
         return max(linear, key=lambda c: c.model.log_evidence_)

@@ -10,8 +10,8 @@ from sklearn.base import is_classifier
 from .._core.types import Floats
 from ..metrics import neg_rmse
 from ._candidate import Candidate
-from ._field import Field
 from ._outcome import Decision
+from ._pool import CandidatePool
 from ._ranking import strength
 
 #: The columns by which ``refit`` may choose the lowest. In any other it takes the highest.
@@ -22,8 +22,8 @@ def _rank(values: Floats) -> Any:
     return rankdata(-np.nan_to_num(values, nan=-np.inf), method="min").astype(np.int32)
 
 
-def evidence_columns(field: Field, decision: Decision, error_score: Any) -> dict[str, Any]:
-    candidates, ranking, data = field.candidates, field.ranking, field.data
+def evidence_columns(pool: CandidatePool, decision: Decision, error_score: Any) -> dict[str, Any]:
+    candidates, ranking, data = pool.candidates, pool.ranking, pool.data
     results: dict[str, Any] = {"params": [c.params for c in candidates]}
     for key in sorted({key for c in candidates for key in c.params}):
         column = results[f"param_{key}"] = np.ma.masked_all(len(candidates), dtype=object)

@@ -17,26 +17,27 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import atomic, final_step, unwrap
-from .._bayesian_base import BayesianNetwork
-from .._cache import call, remembering
-from .._core.forecast.combined import SwitchedForecast, averaged
+from .._core.distributions.combined import SwitchedForecast, averaged
 from .._core.types import Flags
-from .._data.errors import ErrorModel
-from .._data.table import Design
-from .._folds import Folds, apply_scorer, named_scorers
-from .._forecasting import ForecastMixin, ProbabilityMixin
-from .._limits import check_table_size
-from .._report import Report
-from .._splits import held_out_share, overlap
-from .._stored import Stored
-from .._validation import check_count, check_flag, check_number, fixed_seed
+from .._cross_validation.folds import Folds, apply_scorer, named_scorers
+from .._cross_validation.splits import held_out_share, overlap
+from .._data.rows.table import Design
+from .._estimators.bayesian import BayesianNetwork
+from .._estimators.predictive import ForecastMixin, ProbabilityMixin
+from .._predict.errors import ErrorModel
+from .._storage.stored import Stored
+from .._utils.atomic import atomic
+from .._utils.cache import call, remembering
+from .._utils.limits import check_table_size
+from .._utils.reports import Report
+from .._utils.validation import check_count, check_flag, check_number, fixed_seed
+from .._utils.wrappers import final_step, unwrap
 from ..diagnostics import check_redundancy
 from ..metrics import neg_rmse
 from . import _results
 from ._candidate import Effort, Sampled, Training
-from ._field import Field
 from ._outcome import Ending, Outcome, from_format_1
+from ._pool import CandidatePool
 from ._race import Race
 from ._summary import summarise, undecided_sentence
 
@@ -219,7 +220,7 @@ class BayesFactorSearchCV(
         column, weights = self._refit_column(list(scorers)), {"sample_weight": sample_weight}
         design = Design.read(X, y, sample_weight, groups)
         folds = Folds.draw(self.cv, [self.estimator], X, y, groups, weights) if scorers else None
-        field = Field(
+        pool = CandidatePool(
             self.estimator,
             Training(X, y, sample_weight, groups, design),
             cache(lambda: call(fixed_seed, (None,))),  # one for each memory, so that it resumes
@@ -228,34 +229,34 @@ class BayesFactorSearchCV(
             verbose=bool(self.verbose),
             strict=self.error_score == "raise",
         )
-        race = Race(field)
+        race = Race(pool)
         race.settle(grid)
-        held_out = {} if folds is None else self._cross_validate(field, folds, scorers)
+        held_out = {} if folds is None else self._cross_validate(pool, folds, scorers)
         while True:
             decision = race.decide()
-            results = _results.evidence_columns(field, decision, self.error_score) | held_out
+            results = _results.evidence_columns(pool, decision, self.error_score) | held_out
             if column is None:
                 break
             decision = decision._replace(chosen=_results.best_by(results, column), as_good=())
-            results = _results.evidence_columns(field, decision, self.error_score) | held_out
-            chosen = field.candidates[decision.chosen]  # which may have had only a cheap fit
-            if not (getattr(chosen.model, "n_steps", None) and field.run([chosen], Effort.FULL)):
+            results = _results.evidence_columns(pool, decision, self.error_score) | held_out
+            chosen = pool.candidates[decision.chosen]  # which may have had only a cheap fit
+            if not (getattr(chosen.model, "n_steps", None) and pool.run([chosen], Effort.FULL)):
                 break
         self.cv_results_ = results
         self._adopt(race, decision, column)
 
-    def _cross_validate(self, field: Field, folds: Folds, scorers: dict[str, Any]) -> Any:
+    def _cross_validate(self, pool: CandidatePool, folds: Folds, scorers: dict[str, Any]) -> Any:
         self.n_splits_, self.test_fraction_ = len(folds.splits), held_out_share(folds.splits)
         self.fold_overlap_ = overlap(folds.splits)
-        named = [(c.name, clone(c.estimator)) for c in field.candidates]
+        named = [(c.name, clone(c.estimator)) for c in pool.candidates]
         running = {"n_jobs": self.n_jobs, "progress": "Folds" if self.verbose else None}
         return _results.held_out_columns(folds.score(named, scorers, self.error_score, **running))
 
     def _adopt(self, race: Race, decision: Any, column: str | None) -> None:
-        field, results = race.field, self.cv_results_
+        pool, results = race.pool, self.cv_results_
         winner, count = (
-            field.candidates[decision.chosen],
-            np.count_nonzero(field.data.design.weight),
+            pool.candidates[decision.chosen],
+            np.count_nonzero(pool.data.design.weight),
         )
         self.best_index_, self.best_params_ = decision.chosen, winner.params
         self.best_score_ = float(results[column or "log_evidence"][decision.chosen])
@@ -269,7 +270,7 @@ class BayesFactorSearchCV(
                 setattr(self, name, getattr(winner.estimator, name))
         members = [(1.0, winner.estimator)] if self.refit else []
         if self.average:
-            pairs = zip(results["probability"].tolist(), field.candidates, strict=True)
+            pairs = zip(results["probability"].tolist(), pool.candidates, strict=True)
             members = [(p, c.estimator) for p, c in pairs if p >= _NEGLIGIBLE]
         self.result_ = Outcome(
             decision,
@@ -278,7 +279,7 @@ class BayesFactorSearchCV(
             self.threshold,
             int(count),
             self.param_grid is None,
-            {k: repr(c.error) for k, c in enumerate(field.candidates) if c.error},
+            {k: repr(c.error) for k, c in enumerate(pool.candidates) if c.error},
             members,
             race.best_linear(winner).estimator if self.linear_fallback else None,
         )

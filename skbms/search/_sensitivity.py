@@ -5,10 +5,10 @@ from typing import Any
 
 from sklearn.base import clone
 
-from .._base import final_step
-from .._bayesian_base import BayesianNetwork
-from .._report import Report, describe
-from .._validation import check_number
+from .._estimators.bayesian import BayesianNetwork
+from .._utils.reports import Report, describe
+from .._utils.validation import check_number
+from .._utils.wrappers import final_step
 from ._search import BayesFactorSearchCV
 
 

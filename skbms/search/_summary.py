@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._report import Report, describe
+from .._utils.reports import Report, describe
 from ._outcome import Ending, Outcome
 from ._race import SIZES
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..types import Ints
-from .likelihoods.seam import Likelihood
+from .likelihoods.protocol import Likelihood
 from .network import Network
 from .priors import WeightPrior
 

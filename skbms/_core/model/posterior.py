@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..types import Floats, Singles
-from .likelihoods.seam import Likelihood
+from .likelihoods.protocol import Likelihood
 from .network import Network
 from .rows import Rows
 

@@ -10,8 +10,8 @@ from ..blas import one_blas_thread
 from ..compiled.jit import kernel
 from ..compiled.kernels import backward, forward
 from ..interrupt import poll
+from ..model.likelihoods.protocol import LEVEL, Likelihood, misfit
 from ..model.likelihoods.regression import Regression
-from ..model.likelihoods.seam import LEVEL, Likelihood, misfit
 from ..model.network import Network
 from ..model.rows import Rows
 from ..types import Floats, Ints, Singles

@@ -9,17 +9,17 @@ from dataclasses import replace
 import numpy as np
 
 from ..blas import one_blas_thread
-from ..model.likelihoods.seam import LEVEL
+from ..model.likelihoods.protocol import LEVEL
 from ..model.model import Model
 from ..model.paths import Path
 from ..model.rows import Rows
 from ..types import Floats, Ints
 from .chain import Chain
 from .mass import Mass
-from .patterns import errors_have_a_pattern, second_attempt
+from .restart import errors_have_a_pattern, second_attempt
+from .runner import ChainRunner, Start
 from .state import Population
 from .sweep import SWEEP
-from .walker import Start, Walker
 
 #: Longer runs are shared among up to `_MAX_PARTICLES` particles, so that good modes spread.
 _STEPS_PER_PARTICLE, _MAX_PARTICLES = 8000, 16
@@ -49,11 +49,11 @@ def _variance(levels: Floats, log_z: Floats) -> float:
     return float(np.median(bends**2) / 0.455 * len(widths) / 6)  # the median of chi-square(1)
 
 
-def anneal(walker: Walker, path: Path) -> tuple[float, Start]:
+def anneal(runner: ChainRunner, path: Path) -> tuple[float, Start]:
     """The variance of the path's log evidence, and a particle from its best level."""
-    rng, budget = walker.rng, walker.budget
+    rng, budget = runner.rng, runner.budget
     size = int(np.clip(budget.n_steps // _STEPS_PER_PARTICLE, 1, _MAX_PARTICLES))
-    population, log_weights = Population.from_prior(rng, walker.model, size), np.zeros(size)
+    population, log_weights = Population.from_prior(rng, runner.model, size), np.zeros(size)
     masses: list[Mass] = []
     history: list[Floats] = []
 
@@ -66,8 +66,8 @@ def anneal(walker: Walker, path: Path) -> tuple[float, Start]:
         n_moves = budget.moves(budget.n_steps) / size
         count = SWEEP * int(np.clip(n_moves / 100 / SWEEP, 1, min(32, budget.sweeps_per_call)))
         levels = path.next_levels(count, 1 / n_moves)
-        masses = walker.reweigh(population, masses, levels[-1])
-        ratios = [walker.advance(population.particle(m), masses[m], levels) for m in range(size)]
+        masses = runner.reweigh(population, masses, levels[-1])
+        ratios = [runner.advance(population.particle(m), masses[m], levels) for m in range(size)]
         trail = log_weights[:, None] + np.cumsum(ratios, axis=1)
         log_z = np.logaddexp.reduce(trail, axis=0) - math.log(size)
         if not np.isfinite(log_z).all():
@@ -86,7 +86,7 @@ def anneal(walker: Walker, path: Path) -> tuple[float, Start]:
 
 def run_hybrid(rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int) -> Chain:
     """Run one chain of the hybrid sampler."""
-    walker = Walker(rows, model, n_steps, np.random.default_rng(seed))
+    runner = ChainRunner(rows, model, n_steps, np.random.default_rng(seed))
     steps, path = min(n_steps, _DRAWING_STEPS), model.likelihood.path(rows)
 
     def fit(draws: Population, misfit: Floats) -> float:
@@ -94,18 +94,18 @@ def run_hybrid(rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int) 
         return float(np.mean(constant - misfit) / rows.n)
 
     with one_blas_thread():
-        variance, start = anneal(walker, path)
-        draws, gain = walker.draw(start, steps / 10, steps / 2, n_draws), 0.0
+        variance, start = anneal(runner, path)
+        draws, gain = runner.draw(start, steps / 10, steps / 2, n_draws), 0.0
         # The path ends at its first peak, which may only mean that a pattern was too fine to find.
         last = draws[0].particle(-1)
         able = path.open_ended and sum(model.network.hidden) >= _FEWEST_UNITS
-        if able and errors_have_a_pattern(walker, last):
-            walker.budget.n_steps = steps
-            other = walker.draw(second_attempt(walker, last.state[LEVEL]), steps / 5, 0, 4)
+        if able and errors_have_a_pattern(runner, last):
+            runner.budget.n_steps = steps
+            other = runner.draw(second_attempt(runner, last.state[LEVEL]), steps / 5, 0, 4)
             if fit(*other) > fit(*draws) + _BREAKTHROUGH:
                 gain = (fit(*other) - fit(*draws)) * rows.n
-                draws = walker.draw(Start.at(other[0]), steps / 10, steps / 2, n_draws)
-        chain = Chain.build(rows, model, path.log_evidence(), variance, *draws, walker.spent)
+                draws = runner.draw(Start.at(other[0]), steps / 10, steps / 2, n_draws)
+        chain = Chain.build(rows, model, path.log_evidence(), variance, *draws, runner.spent)
     return replace(chain, missed=gain)
 
 
@@ -113,10 +113,10 @@ def resume(
     rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int, start: Population
 ) -> Chain:
     """Draw from a state that is already near the posterior. That measures no evidence."""
-    walker, steps = (
-        Walker(rows, model, n_steps, np.random.default_rng(seed)),
+    runner, steps = (
+        ChainRunner(rows, model, n_steps, np.random.default_rng(seed)),
         min(n_steps, _DRAWING_STEPS),
     )
     with one_blas_thread():
-        draws = walker.draw(Start.at(start), steps / 10, steps / 4, n_draws)
+        draws = runner.draw(Start.at(start), steps / 10, steps / 4, n_draws)
         return Chain.build(rows, model, math.nan, math.nan, *draws)

@@ -15,13 +15,13 @@ from scipy.optimize import brentq
 from scipy.special import expit, softmax
 
 from ..blas import one_blas_thread
-from ..model.likelihoods.seam import LEVEL
+from ..model.likelihoods.protocol import LEVEL
 from ..model.model import Model
 from ..model.rows import Rows
 from ..optimize.objective import Objective
 from ..types import Floats
+from .runner import ChainRunner, Start
 from .state import Population
-from .walker import Start, Walker
 
 #: Units proposed for each draw, at most.
 _PROPOSALS = 6
@@ -151,7 +151,7 @@ def cross(
     rising = models[-1].network.n_weights > models[0].network.n_weights
 
     def sample(model: Model, first: Population) -> Population:
-        return Walker(rows, model, max(n_steps, 500), rng).draw(
+        return ChainRunner(rows, model, max(n_steps, 500), rng).draw(
             Start.at(first), n_steps / 4, n_steps, n_draws
         )[0]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model.likelihoods.seam import LEVEL
+from ..model.likelihoods.protocol import LEVEL
 from ..model.model import Model
 from ..model.rows import Rows
 from ..types import Floats

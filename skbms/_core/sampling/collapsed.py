@@ -13,7 +13,7 @@ import numpy as np
 from ..compiled.jit import ONE, ZERO, inlined, inner
 from ..compiled.kernels import EVEN, N_SOURCES, N_TARGETS, SOURCE, START, combine, forward
 from ..compiled.linalg import cholesky, solve_lower, solve_upper
-from ..model.likelihoods.seam import LEVEL, misfit
+from ..model.likelihoods.protocol import LEVEL, misfit
 from ..types import Floats, Singles
 from .hamiltonian import multiply
 from .state import (

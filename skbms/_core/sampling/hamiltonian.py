@@ -10,7 +10,7 @@ import numpy as np
 from ..compiled.jit import LANES, ONE, ZERO, inlined, inner
 from ..compiled.kernels import backward, forward
 from ..compiled.simd import load, splat, store
-from ..model.likelihoods.seam import misfit
+from ..model.likelihoods.protocol import misfit
 from ..types import Floats, Singles
 from .state import (
     FORCE,

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..compiled.jit import LANES
 from ..compiled.kernels import backward
-from ..model.likelihoods.seam import LEVEL
+from ..model.likelihoods.protocol import LEVEL
 from ..model.model import Model
 from ..model.network import Network
 from ..model.rows import Rows

@@ -13,8 +13,8 @@ from scipy.linalg import solve_triangular
 from ..compiled.jit import inner, kernel
 from ..compiled.kernels import forward
 from ..interrupt import poll
+from ..model.likelihoods.protocol import misfit
 from ..model.likelihoods.regression import PRECISION
-from ..model.likelihoods.seam import misfit
 from ..model.model import Model
 from ..model.priors import ARD_DOF, UNIFORM_LIMIT
 from ..model.rows import Rows

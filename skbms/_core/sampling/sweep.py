@@ -6,7 +6,7 @@ import numpy as np
 
 from ..compiled.jit import inner, kernel
 from ..compiled.kernels import N_TARGETS, forward
-from ..model.likelihoods.seam import LEVEL, misfit, move
+from ..model.likelihoods.protocol import LEVEL, misfit, move
 from ..model.priors import ARD_DOF
 from ..types import Floats
 from .collapsed import collapsed_move

@@ -1,1 +1,1 @@
-"""One file for each likelihood. `seam` says what one must provide."""
+"""One file for each likelihood. `protocol` says what one must provide."""

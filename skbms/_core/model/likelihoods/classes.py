@@ -14,12 +14,12 @@ from ...compiled.formulas import exp, log, maximum
 from ...compiled.jit import LANES
 from ...compiled.kernels import blank
 from ...compiled.simd import load, splat, store, total
-from ...forecast.predictive import ClassForecast
+from ...distributions.predictive import ClassForecast
 from ...types import Floats, Singles
 from ..paths import PowerPath
 from ..rows import Rows
-from . import seam
-from .seam import LEVEL
+from . import protocol
+from .protocol import LEVEL
 
 
 class Labelled(NamedTuple):
@@ -49,7 +49,7 @@ class Labelled(NamedTuple):
     def move(
         self, rng: Any, tape: Singles, first: int, lag: int, state: Floats, free: bool
     ) -> float:
-        return seam.misfit(self, tape, first, lag, state)
+        return protocol.misfit(self, tape, first, lag, state)
 
 
 def _log_chances(outputs: Singles) -> Floats:

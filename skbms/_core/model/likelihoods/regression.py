@@ -1,4 +1,4 @@
-"""The likelihood of a number: a location, a scale, and noise of one of the `shapes`.
+"""The likelihood of a number: a location, a scale, and noise of one of the kinds in `noise`.
 
 Each row's ``y`` is the interval in which the number lay. That is a point if it was recorded
 exactly, a cell if it was rounded, and open at one end if it was censored (Tobin, 1958). Points
@@ -19,7 +19,7 @@ from scipy.special import expit, gammainc, gammaincinv, ndtri
 from ...compiled.formulas import clip, exp, formula, log, maximum, minimum, where_less
 from ...compiled.jit import LANES, inner, kernel
 from ...compiled.kernels import blank
-from ...compiled.shapes import (
+from ...compiled.noise import (
     NORMAL,
     PEAK,
     SKEWED,
@@ -31,14 +31,14 @@ from ...compiled.shapes import (
     tail,
 )
 from ...compiled.simd import load, splat, store, total
-from ...forecast.mixtures import Mixture
-from ...forecast.predictive import Forecast, NetworkForecast, NoisyForecast
-from ...forecast.units import OPEN, Units
+from ...distributions.mixtures import Mixture
+from ...distributions.predictive import Forecast, NetworkForecast, NoisyForecast
+from ...distributions.units import OPEN, Units
 from ...types import Floats, Singles
 from ..paths import PrecisionPath
 from ..priors import LOG_SCALE_LIMIT
 from ..rows import Rows
-from . import seam
+from . import protocol
 
 #: Kingston, Maier and Lambert's sigma^2 ~ scaled-inv-chi2(0.1, 0.01), as a gamma precision.
 PRECISION_PRIOR = (0.05, 0.0005)
@@ -147,7 +147,7 @@ class Observed(NamedTuple):
         """Gibbs on the precision if the noise is plain, and otherwise Metropolis on all."""
         shape, rate, least, tail_shape, tail_rate, most = self.prior
         shape += 0.5 * self.n_dense
-        current = seam.misfit(self, tape, first, lag, state)
+        current = protocol.misfit(self, tape, first, lag, state)
         if self.plain and free:
             slope = current / state[PRECISION]
             state[PRECISION] = rng.standard_gamma(shape) / (rate + slope)
@@ -160,7 +160,7 @@ class Observed(NamedTuple):
             state[PRECISION] = precision * math.exp(up)
             state[TAIL] = least + excess * math.exp(across)
             state[SKEW] += 2.0 * step * rng.standard_normal() if self.kind == SKEWED else 0.0
-            proposed = seam.misfit(self, tape, first, lag, state)
+            proposed = protocol.misfit(self, tape, first, lag, state)
             log_ratio = current - proposed + shape * up - rate * (state[PRECISION] - precision)
             log_ratio += tail_shape * across - tail_rate * (state[TAIL] - least - excess)
             log_ratio += 0.5 * (skew * skew - state[SKEW] * state[SKEW])

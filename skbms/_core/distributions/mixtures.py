@@ -1,0 +1,211 @@
+"""An equal mixture, over posterior draws, of noise with a location and a scale for each row.
+
+Arrays are shaped (draw, row). Each vector holds neighbouring rows, which never affect each other.
+"""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..compiled.formulas import clip, exp, formula, log, maximum, minimum, sqrt, where_less
+from ..compiled.jit import LANES, inner, kernel
+from ..compiled.kernels import blank
+from ..compiled.noise import NORMAL, from_score, tail
+from ..compiled.simd import load, splat, store, total
+from ..types import Floats, Singles
+from .units import Units, record, unwarp
+
+#: Moments use the trapezoid rule on this many normal scores, this far apart.
+_N_NODES, _SPACING = 14, 0.8
+#: Moments count a value beyond all the training values as no further than this from its draw's
+#: location, in standard deviations of the target. Heavy tails would otherwise set them.
+_REACH = 2.0
+#: Newton's method stops at this error in a log probability, which its last step squares.
+_TOLERANCE = 7e-3
+
+
+@inner
+def _mass_and_density(
+    kind: int, shapes: Floats, location: Singles, root: Singles, i: int, x: Any, side: float
+) -> tuple[Any, Any]:
+    """The mass below x if ``side`` is 1, or above it if -1."""
+    mass = density = splat(0.0)
+    for k in range(location.shape[0]):
+        r = load(root, k, i)
+        z = maximum(minimum((x - load(location, k, i)) * r, 1e12), -1e12)
+        shape = (kind, shapes[k, 0], shapes[k, 1], shapes[k, 2], shapes[k, 3])
+        sign, power, beyond, height = tail(shape, z)
+        scale = exp(maximum(-1.0 * power, -60.0))  # any less could be subnormal, which is slow
+        mass += where_less(side * sign, 0.0, beyond * scale, 1.0 - beyond * scale)
+        density += height * r * scale
+    return mass / location.shape[0], density / location.shape[0]
+
+
+@formula()
+def _widening(reach: Any, variance: Any, score: Any) -> Any:
+    """How far the draws' disagreement would push a quantile out, if all were normal."""
+    push = sqrt(reach * reach + score * score * maximum(variance, 0.0)) - abs(reach)
+    return where_less(score, 0.0, -push, push)
+
+
+@formula(4)
+def _newton(x: Any, low: Any, high: Any, mass: Any, density: Any, level: Any, side: Any) -> Any:
+    """A step on the log of the mass, or a bisection. Returns the bracket too, and what is open."""
+    excess = log(maximum(mass, 1e-30) / level)
+    low, high = where_less(side * excess, 0.0, x, low), where_less(side * excess, 0.0, high, x)
+    guess = x - side * excess * mass / maximum(density, 1e-30)
+    held = maximum(minimum(guess, high), low)
+    safe = where_less(0.0, abs(guess - held), 0.5 * (low + high), guess)
+    open_ = where_less(
+        _TOLERANCE, abs(excess), where_less(2e-7 * abs(x), high - low, 1.0, 0.0), 0.0
+    )
+    return where_less(0.0, open_, safe, held), low, high, open_
+
+
+@kernel
+def _solve(
+    kind: int,
+    shapes: Floats,
+    location: Singles,
+    root: Singles,
+    levels: Floats,
+    scores: Floats,
+    standard: Floats,
+    x: Singles,
+) -> None:
+    """Fill row j of ``x`` with quantiles, given each draw's ``standard[j]`` quantile.
+
+    Without ``levels``, turn ``x`` into the distribution function at ``x``.
+    """
+    count = location.shape[0]
+    for i in range(0, x.shape[1], LANES):
+        for j in range(x.shape[0]):
+            guess, low, high, side, level = load(x, j, i), splat(1e30), splat(-1e30), 1.0, 0.5
+            if levels.size > 0:  # the mixture's quantile lies among the draws' own
+                level, side = min(levels[j], 1.0 - levels[j]), 1.0 if levels[j] <= 0.5 else -1.0
+                base = load(location, 0, i)
+                guess = squares = reach = splat(0.0)
+                for k in range(count):
+                    offset = standard[j, k] / load(root, k, i)
+                    own = load(location, k, i) + offset
+                    low, high, reach = minimum(low, own), maximum(high, own), reach + offset
+                    guess, squares = guess + (own - base), squares + (own - base) * (own - base)
+                guess, squares, reach = guess / count, squares / count, reach / count
+                guess = clip(
+                    base + guess + _widening(reach, squares - guess * guess, scores[j]), low, high
+                )
+            moving = splat(1.0)
+            for _ in range(60):
+                mass, density = _mass_and_density(kind, shapes, location, root, i, guess, side)
+                if levels.size == 0:
+                    guess = mass
+                    break
+                step, low, high, open_ = _newton(guess, low, high, mass, density, level, side)
+                guess, moving = where_less(0.0, moving, step, guess), moving * open_
+                if total(moving) == 0:
+                    break
+            store(x, j, i, guess)
+
+
+@kernel
+def _moments(
+    location: Singles,
+    root: Singles,
+    nodes: Floats,
+    weights: Floats,
+    warp: Floats,
+    support: Floats,
+    out: Singles,
+) -> None:
+    """The mean and variance of what would be recorded."""
+    spread, mean, power, low, high, low_slope, high_slope = warp
+    floor, ceiling, step, origin, least, most, reach = support
+    for i in range(0, out.shape[1], LANES):
+        first = second = centre = splat(0.0)
+        for k in range(location.shape[0]):
+            middle, scale = load(location, k, i), 1.0 / load(root, k, i)
+            bottom, top = minimum(middle - reach, least), maximum(middle + reach, most)
+            for j in range(-1 if k == 0 else 0, nodes.shape[1]):
+                x = clip(middle + scale * nodes[k, j], bottom, top) if j >= 0 else middle
+                x = x * spread + mean
+                if power > 0:
+                    x = unwarp(x, power, low, high, low_slope, high_slope)
+                x = record(x, floor, ceiling, step, origin)
+                if j < 0:  # differences from a typical value keep their precision
+                    centre = x
+                else:
+                    first += (x - centre) * weights[k, j]
+                    second += (x - centre) * (x - centre) * weights[k, j]
+        store(out, 0, i, centre + first)
+        store(out, 1, i, maximum(second - first * first, 0.0))
+
+
+@lru_cache(maxsize=32)
+def _standard(kind: int, shapes: bytes, scores: bytes, n_columns: int) -> Floats:
+    """Each draw's noise at these scores, which are one row for all or a row for each."""
+    numbers = np.frombuffer(shapes).reshape(-1, 4).T[..., None]
+    return from_score(kind, np.frombuffer(scores).reshape(-1, n_columns), *numbers)
+
+
+@lru_cache(maxsize=8)
+def _grid(n_draws: int) -> tuple[Floats, Floats]:
+    """Scores and weights. The draws' grids interleave, which averages out kinks and steps."""
+    shifts = (np.arange(n_draws) // 2 * (np.sqrt(5) - 1) / 2 % 1 - 0.5) * (-1) ** np.arange(n_draws)
+    scores = _SPACING * (np.arange(_N_NODES) - (_N_NODES - 1) / 2 + shifts[:, None])
+    weights = np.exp(-(scores**2) / 2)
+    return scores, weights / weights.sum(axis=1, keepdims=True) / n_draws
+
+
+class Mixture(NamedTuple):
+    """On the standardised scale. Results have a row for each row, and may be padded."""
+
+    kind: int
+    shapes: Floats  # from `noise.prepared`
+    location: Singles
+    root: Singles  # 1 / scale
+
+    def _noise(self, scores: Floats) -> Floats:
+        return _standard(self.kind, self.shapes.tobytes(), scores.tobytes(), scores.shape[-1])
+
+    def _solve(self, levels: Floats, standard: Floats, x: Singles) -> Floats:
+        _solve(self.kind, self.shapes, self.location, self.root, levels, ndtri(levels), standard, x)
+        return x.T.astype(float)
+
+    def cdf(self, z: Floats) -> Floats:
+        x = blank(z.shape[1], len(z))
+        x[:, : len(z)] = z.T
+        return self._solve(np.empty(0), np.empty((0, 0)), x)[: len(z)]
+
+    def quantiles(self, levels: Floats) -> Floats:
+        x = np.zeros((len(levels), self.root.shape[1]), dtype=np.float32)
+        return self._solve(np.array(levels), self._noise(ndtri(levels)).T.copy(), x)
+
+    def moments(self, units: Units) -> tuple[Floats, Floats]:
+        """The mean and standard deviation of what would be recorded, in the user's units."""
+        if units.power is None:
+            size, shift, warp = units.spread, units.mean, [1.0, 0.0, *np.zeros(5)]
+        else:
+            size, shift = units.unit, units.unit - units.offset
+            warp = [units.spread, units.mean, *units.warp]
+        floor, ceiling, step, origin = units.support
+        origin = (origin - shift) % step / size if step else 0.0
+        support = [(floor - shift) / size, (ceiling - shift) / size, step / size or 2**-40, origin]
+        (scores, weights), out = _grid(len(self.shapes)), np.empty((2, self.root.shape[1]), "f4")
+        settings = (
+            np.array(warp),
+            np.array([*support, *units.seen, np.inf if self.kind == NORMAL else _REACH]),
+        )
+        _moments(self.location, self.root, self._noise(scores), weights, *settings, out)
+        mean, variance = out.astype(float)
+        return (shift + size * mean).clip(floor, ceiling), size * np.sqrt(variance)
+
+    def medians(self) -> Floats:
+        """Of each draw, shaped (draw, row)."""
+        return np.asarray(self.location + self._noise(np.zeros(1)) / self.root)
+
+    def sample(self, picks: Any, scores: Floats) -> Floats:
+        """For each column of normal ``scores``, the values under the draw that it picks."""
+        rows, noise = slice(len(scores)), from_score(self.kind, scores, *self.shapes[picks].T)
+        return np.asarray(self.location[picks, rows].T + noise / self.root[picks, rows].T)

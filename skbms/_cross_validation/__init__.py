@@ -1,0 +1,1 @@
+"""Drawing folds, and scoring estimators on them."""

@@ -1,0 +1,118 @@
+"""Scoring several estimators on the same folds, as one flat list of tasks."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.exceptions import FitFailedWarning
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import cross_validate
+from sklearn.utils import _safe_indexing, indexable
+
+from .._core.types import Floats
+from .._data.rows.table import Design
+from .._utils.parallel import Task, run_tasks, warn_once
+from .._utils.reports import distinct
+from .._utils.wrappers import fit_arguments
+from .splits import Splits, draw_splits
+
+
+def named_scorers(scoring: Any) -> dict[str, Any]:
+    """A dict by the name in the results. Unlike scikit-learn's, a list may hold functions."""
+    if isinstance(scoring, list | tuple | set):
+        names = [str(getattr(metric, "__name__", metric)) for metric in scoring]
+        return dict(zip(distinct(names), scoring, strict=True))
+    return scoring if isinstance(scoring, dict) else {"score": scoring}
+
+
+def apply_scorer(scoring: Any, estimator: Any, X: Any, y: Any, weight: Any = None) -> Any:
+    """Weights go to any scorer that has a place for them."""
+    scorer = check_scoring(estimator, scoring)
+    arguments = signature(scorer).parameters.values()
+    takes = any(a.name == "sample_weight" or a.kind is a.VAR_KEYWORD for a in arguments)
+    return scorer(
+        estimator, X, y, **({"sample_weight": weight} if takes and weight is not None else {})
+    )
+
+
+def _score_fold(
+    X: Any, y: Any, weight: Any, estimator: Any, params: Any, fold: Any, scorers: dict[str, Any]
+) -> dict[str, float]:
+    def score(fitted: Any, X: Any, y: Any = None) -> dict[str, Any]:
+        held, found = None if weight is None else _safe_indexing(weight, fold[1]), dict[str, Any]()
+        for name, scoring in scorers.items():
+            value = apply_scorer(scoring, fitted, X, y, held)
+            found |= value if isinstance(value, Mapping) else {name: value}
+        return found
+
+    options = {"cv": [fold], "scoring": score, "params": params, "error_score": "raise"}
+    return {
+        key: float(values[0]) for key, values in cross_validate(estimator, X, y, **options).items()
+    }
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Splits drawn once, so that even an unseeded splitter gives every model the same."""
+
+    X: Any
+    y: Any
+    groups: Any
+    params: dict[str, Any]  # for every estimator's fit
+    splits: Splits
+
+    @classmethod
+    def draw(
+        cls, cv: Any, estimators: Sequence[Any], X: Any, y: Any, groups: Any, params: Any
+    ) -> "Folds":
+        X, y, groups = indexable(X, y, groups)
+        params = {name: value for name, value in (params or {}).items() if value is not None}
+        groups = params.pop("groups", groups)
+        design = Design.read(X, y, params.get("sample_weight"), groups)
+        splits = draw_splits(cv, X, y, groups, design, all(map(is_classifier, estimators)))
+        return cls(X, y, groups, params, splits)
+
+    def score(
+        self,
+        estimators: Sequence[tuple[str, Any]],
+        scoring: dict[str, Any],
+        error_score: Any,
+        **running: Any,
+    ) -> dict[str, Floats]:
+        """`cross_validate`'s entries, each shaped (estimator, fold), and which fits "failed".
+
+        ``running`` is for `run_tasks`.
+        """
+        data = (self.X, self.y, self.params.get("sample_weight"))
+        tasks = [
+            Task(_score_fold, data, (estimator, params, fold, scoring), cached=False)
+            for _, estimator in estimators
+            for params in [fit_arguments(estimator, self.params, self.groups)]
+            for fold in self.splits
+        ]
+        with warnings.catch_warnings(record=True) as caught:
+            results = run_tasks(tasks, **running)
+        warn_once(w.message for w in caught if isinstance(w.message, Warning))
+        scored = [result for result in results if not isinstance(result, Exception)]
+        failures, failed = [], [isinstance(result, Exception) for result in results]
+        for index, result in enumerate(results):
+            if isinstance(result, Exception):
+                model, fold = divmod(index, len(self.splits))
+                where = f"{estimators[model][0]} on fold {fold + 1}"
+                if error_score == "raise" or not scored:
+                    result.add_note(f"Raised by {where}.")
+                    raise result
+                failures.append(f"{where}: {result!r}")
+                results[index] = {
+                    k: np.nan if k.endswith("_time") else error_score for k in scored[0]
+                }
+        if failures:
+            message = f"{len(failures)} fits failed and scored {error_score}. The first was "
+            warnings.warn(message + failures[0], FitFailedWarning, stacklevel=3)
+        shape = (len(estimators), len(self.splits))
+        columns = {key: [result[key] for result in results] for key in scored[0]}
+        return {key: np.reshape(v, shape) for key, v in {**columns, "failed": failed}.items()}

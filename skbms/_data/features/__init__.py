@@ -1,0 +1,1 @@
+"""Turning the columns of X into the features that a network sees."""

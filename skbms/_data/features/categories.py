@@ -1,0 +1,89 @@
+"""Features of a column of text or categories."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._core.types import Floats, Singles
+from ..._stats.ridge import Ridge
+from ..reading.frames import Labels
+
+#: Up to this many levels each get a feature. With more, only the commonest half as many do.
+_FEW_LEVELS = 32
+#: A column is an identifier or free text if over this share of at least 20 rows is unique.
+_UNIQUE = 0.8
+
+
+def _effects(codes: Any, weight: Floats, errors: Floats) -> tuple[Floats, Floats]:
+    """Each level's mean error, shrunk as a random effect is; and each row's without its fold."""
+    count, total = np.bincount(codes, weight), np.bincount(codes, weight * errors)
+    variance = np.average(errors**2, weights=weight) + 1e-12
+    squares = np.bincount(codes, weight**2)
+    pairs = total**2 - np.bincount(codes, (weight * errors) ** 2)
+    between = np.clip(pairs.sum() / max((count**2 - squares).sum(), 1e-12) / variance, 1e-3, 0.99)
+    prior, scale = (1 - between) / between, np.sqrt(variance)
+    # Leaving out single rows would let a level's mean give each row's own error away.
+    fold = np.random.default_rng(0).permutation(len(codes)) % 10 + 10 * codes
+    inside, held = np.bincount(fold, weight)[fold], np.bincount(fold, weight * errors)[fold]
+    crossed = (total[codes] - held) / (count[codes] - inside + prior)
+    return total / (count + prior) / scale, crossed / scale
+
+
+@dataclass(frozen=True)
+class Category:
+    """A row of features for each level that training saw.
+
+    A feature marks each common level. Among many levels, others give each one's effect on the
+    target (Micci-Barreca, 2001), and how rare it is.
+    """
+
+    column: int
+    levels: list[str]
+    features: Singles  # with a last row of NaN, for any other level
+    closed: bool  # whether every level came up often enough for a new one to be a surprise
+
+    @classmethod
+    def fit(
+        cls, column: int, name: Any, labels: Labels, tallies: Floats, targets: Floats, X: Singles
+    ) -> tuple["Category", Singles]:
+        """Also returns the training rows' features. ``X`` holds the numeric columns'."""
+        present, codes = np.unique(labels.codes, return_inverse=True)
+        levels, count = [labels.levels[k] for k in present], np.bincount(codes, tallies)
+        rows = np.bincount(codes)
+        filled = rows[np.array(levels) != ""]
+        if filled.sum() >= 20 and (filled == 1).sum() > _UNIQUE * filled.sum():
+            raise ValueError(
+                f"Column {name!r} has {len(levels):,} different values in {len(codes):,} rows, "
+                f"such as {levels[-1][:40]!r}, so it is an identifier, a date or free text. "
+                "Drop it, or move it to the index."
+            )
+        many = len(levels) > _FEW_LEVELS
+        marked = np.argsort(-count.round(6), kind="stable")[: _FEW_LEVELS // 2 if many else None]
+        marked = marked[1:] if len(levels) == 2 else marked
+        marks = (np.arange(len(levels))[:, None] == marked) - count[marked] / count.sum()
+        features = marks * (2.0 if len(levels) == 2 else 2**0.5)
+        training = features[codes]
+        if many:
+            ridge, rarity = Ridge(X, tallies), 2 / np.sqrt(np.maximum(count, 1))
+            found = [_effects(codes, tallies, ridge.residuals(t)[0]) for t in targets]
+            features = np.column_stack([features, rarity, *(2 * whole for whole, _ in found)])
+            training = np.column_stack([training, rarity[codes], *(2 * part for _, part in found)])
+        features = np.vstack([features, np.full(features.shape[1], np.nan)]).astype(np.float32)
+        return cls(column, levels, features, bool(rows.min() > 2)), training.astype(np.float32)
+
+    @property
+    def n_features(self) -> int:
+        return int(self.features.shape[1])
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {level: k for k, level in enumerate(self.levels)}
+
+    def positions(self, labels: Labels) -> Any:
+        """Of each row's level, and -1 for one that is new."""
+        return np.array([self._positions.get(level, -1) for level in labels.levels])[labels.codes]
+
+    def encode(self, labels: Labels) -> Singles:
+        return self.features[self.positions(labels)]

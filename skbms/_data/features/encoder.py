@@ -1,0 +1,92 @@
+"""Turning the user's columns into the features that a network sees."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._core.distributions.units import LIMIT
+from ..._core.types import Flags, Floats, Ints, Singles
+from ..reading.frames import Columns
+from .categories import Category
+from .imputation import Imputer
+from .numbers import Numbers, tamed
+
+#: Features are rounded to this grid, so that a change of units cannot alter a seeded fit.
+_GRID = 2.0**20
+
+
+@dataclass(frozen=True)
+class Features:
+    """Encoded rows. Unknown features hold their expected values."""
+
+    values: Singles
+    unknown: Flags | None  # None if there are none
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The features are the numbers', then each category's, then flags for missing numbers."""
+
+    numbers: Numbers
+    categories: tuple[Category, ...] = ()
+    flagged: Ints | None = None  # the columns that had gaps in training
+    imputer: Imputer | None = None
+
+    @classmethod
+    def fit(
+        cls, columns: Columns, tallies: Floats, targets: Floats, robust: bool, linear: bool
+    ) -> tuple["Encoder", Singles]:
+        """The encoder and the training rows' features.
+
+        ``targets`` has a row for each quantity by which to summarise a column of many levels.
+        For a ``linear`` model the numbers are not bent, so that it is linear in them.
+        """
+        spoilt = [k for k, c in columns.text.items() if not c.declared and c.mostly_numbers()]
+        columns.refuse_text(spoilt)
+        tame = tamed(columns.numbers) if robust else columns.numbers
+        numbers = Numbers.fit(tame, tallies, robust and not linear)
+        known = numbers.encode(tame)
+        fitted = [
+            Category.fit(k, columns.names[k], column, tallies, targets, np.nan_to_num(known))
+            for k, column in columns.text.items()
+            if np.ptp(column.codes)
+        ]
+        gaps = np.isnan(columns.numbers)
+        flagged = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
+        encoder = cls(numbers, tuple(category for category, _ in fitted), flagged)
+        values = np.hstack([known, *(block for _, block in fitted), gaps[:, flagged]], dtype="f4")
+        imputer = Imputer.fit(values, tallies, len(flagged))
+        values = imputer.fill(values, np.isnan(values))
+        return cls(numbers, encoder.categories, flagged, imputer), (values * _GRID).round() / _GRID
+
+    @property
+    def sources(self) -> Ints:
+        """The column that each feature comes from."""
+        blocks = [np.full(c.n_features, c.column) for c in self.categories]
+        flags = [] if self.flagged is None else [self.flagged]
+        return np.concatenate([self.numbers.sources, *blocks, *flags])
+
+    @property
+    def families(self) -> Ints:
+        """The features of one column have the same number, and share a prior variance."""
+        return np.unique(self.sources, return_inverse=True)[1]
+
+    def encode(self, columns: Columns) -> Features:
+        numeric = set(self.numbers.columns.tolist())
+        columns.refuse_text([k for k, c in columns.text.items() if k in numeric and c.stray()])
+        numbers = columns.numbers
+        for k in numeric.intersection(columns.text):
+            numbers[:, k] = columns.text[k].numbers()
+        blocks = [self.numbers.encode(numbers)]
+        blocks += [category.encode(columns.labels(category.column)) for category in self.categories]
+        if self.flagged is not None and len(self.flagged):
+            blocks.append(np.isnan(numbers[:, self.flagged]))
+        values = np.hstack(blocks, dtype=np.float32).clip(-LIMIT, LIMIT)
+        unknown = np.isnan(values)
+        if not unknown.any():
+            return Features(values, None)
+        if self.imputer is None:
+            raise ValueError(
+                "X contains NaN, which a model from release 0.1 cannot take. Refit it."
+            )
+        return Features(self.imputer.fill(values, unknown), unknown)

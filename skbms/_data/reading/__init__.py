@@ -1,0 +1,1 @@
+"""Reading data as users hold it: frames, their index, and dated records."""

@@ -1,0 +1,1 @@
+"""The training rows: their weights, and how they relate to each other."""

@@ -1,0 +1,253 @@
+"""What the Bayesian regressor and classifier share: fitting, and reading the posterior."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.compiled.activations import ACTIVATIONS
+from .._core.model.likelihoods.protocol import Likelihood
+from .._core.model.model import Model
+from .._core.model.network import Network
+from .._core.types import Flags, Floats
+from .._data.prepared import Prepared
+from .._data.reading.frames import Columns, read_inputs
+from .._data.rows.table import Design, read_design
+from .._fit.effective_rows import effective_rows
+from .._fit.plan import Plan
+from .._fit.result import BayesianFit
+from .._storage.stored import Stored
+from .._utils.atomic import atomic
+from .._utils.limits import check_weights
+from .._utils.parallel import Task, raise_first, run_tasks
+from .._utils.validation import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_number,
+    fixed_seed,
+    layer_sizes,
+)
+from .predictive import gather
+
+#: The `chain_disagreement_` above which a fit warns.
+_MAX_DISAGREEMENT = 0.4
+
+
+class BayesianNetwork(Stored):
+    """Subclasses say how their target is read, and what its likelihood is.
+
+    A search takes the steps of `fit` one at a time: `_prepare`, `_share`, `_plan` and `_adopt`.
+    """
+
+    #: The parameters on which `_prepare` depends.
+    _reading: tuple[str, ...] = ("input_transform", "_linear")
+
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    hidden_layer_sizes: Any
+    activation: str
+    prior: str
+    prior_scale: float
+    input_transform: str | None
+    skip_connection: bool
+    effective_n_samples: Any
+    n_chains: int
+    n_steps: int | None
+    n_draws: int
+    warm_start: bool
+    n_jobs: int | None
+    random_state: Any
+    verbose: int
+
+    result_: BayesianFit
+    chain_disagreement_: float
+    n_steps_: int
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    @property
+    def _hybrid(self) -> bool:
+        return True
+
+    @property
+    def _linear(self) -> bool:
+        return not layer_sizes(self.hidden_layer_sizes)
+
+    def _check_parameters(self) -> None:
+        layer_sizes(self.hidden_layer_sizes)
+        check_choice(self.activation, "activation", ACTIVATIONS)
+        check_choice(self.input_transform, "input_transform", ("auto", None))
+        check_number(self.prior_scale, "prior_scale", 1e-3, 1e3)
+        check_flag(self.skip_connection, "skip_connection")
+        check_flag(self.warm_start, "warm_start")
+        if self.effective_n_samples is None or isinstance(self.effective_n_samples, str):
+            check_choice(self.effective_n_samples, "effective_n_samples", ("auto", None))
+        else:
+            check_number(self.effective_n_samples, "effective_n_samples", 0, closed="neither")
+        check_count(self.n_chains, "n_chains")
+        check_count(self.n_draws, "n_draws")
+        check_count(self.n_steps, "n_steps", optional=True)
+        check_count(self.verbose, "verbose", 0)
+
+    def _prepare(
+        self, columns: Columns, y: Any, design: Design, before: BayesianFit | None = None
+    ) -> Prepared:
+        """Read the training data, on the scales of an earlier fit if there is one."""
+        raise NotImplementedError
+
+    def _likelihood(self, data: Prepared, pilot: bool = False) -> Likelihood:
+        raise NotImplementedError
+
+    def _share(self, data: Prepared) -> float:
+        """The independent rows that the data are worth, as a share of the rows given."""
+        wanted, count = self.effective_n_samples, data.table.count
+        if wanted == "auto":
+            task = Task(effective_rows, (data,), (self._likelihood(data, pilot=True),))
+            return float(min(raise_first(run_tasks([task], 1))[0] / count, 1.0))
+        if wanted is not None and wanted > len(data.table.given):
+            raise ValueError(
+                f"effective_n_samples={wanted} is more than the {len(data.table.given)} rows "
+                "given. Lower it, or use 'auto'."
+            )
+        return 1.0 if wanted is None else float(wanted if wanted < 1 else wanted / count)
+
+    def _model(self, data: Prepared, hidden: tuple[int, ...]) -> Model:
+        check_weights(Network(len(data.encoder.families), hidden))  # before the prior is laid out
+        return Model.build(
+            self._likelihood(data),
+            data.encoder.families,
+            hidden,
+            "tanh" if self.activation == "auto" and not self._hybrid else self.activation,
+            bool(self.skip_connection),
+            self.prior,
+            self.prior_scale,
+        )
+
+    def _plan(self, data: Prepared) -> Plan:
+        model = self._model(data, layer_sizes(self.hidden_layer_sizes))
+        settings = (self.n_chains, self.n_draws, self.n_steps, fixed_seed(self.random_state))
+        return Plan(data, model, data.rows, self._hybrid, *settings)
+
+    def _adopt(self, data: Prepared, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(attributes)
+
+    def _found(self, data: Prepared, share: float) -> dict[str, Any]:
+        """Parameters that state what "auto" read from the data."""
+        return {"effective_n_samples": share if share < 1 else None}
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Estimate the evidence and draw from the posterior.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_samples, n_features)
+            It may hold text, categories and missing values. A pandas index gives the times.
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), default=None
+            Only their ratios matter. A weight of 2 is a row entered twice, and 0 drops it.
+        groups : array-like of shape (n_samples,), default=None
+            Labels of rows that may share their errors, such as a site's.
+        """
+        self._check_parameters()
+        before = getattr(self, "result_", None) if self.warm_start and self._hybrid else None
+        if before is not None:
+            read_inputs(X, self)
+        self._fit(*read_design(X, y, sample_weight, groups), y, before)
+        self._warn_if_chains_disagree()
+        return self
+
+    @atomic
+    def _fit(self, columns: Columns, design: Design, y: Any, before: BayesianFit | None) -> None:
+        if before is not None and before.ends is None:
+            before = None
+        data = self._prepare(columns, y, design, before)
+        plan = self._plan(data)
+        if before is not None and plan.model.network != before.posterior.network:
+            raise ValueError("warm_start needs the same network as before. Set warm_start=False.")
+        known = before is not None and self.effective_n_samples == "auto"
+        plan = plan.counting(before.share if before and known else self._share(data))
+        tasks = plan.tasks(starts=before.ends if before else None)
+        chains = run_tasks(tasks, self.n_jobs, progress="Chains" if self.verbose else None)
+        self._adopt(data, plan.finish(raise_first(chains)))
+
+    def _warn_if_chains_disagree(self) -> None:
+        if self.chain_disagreement_ > _MAX_DISAGREEMENT:
+            warnings.warn(
+                "The chains disagree about predictions, so another seed could move a forecast by "
+                "a good part of its standard deviation (see chain_disagreement_). Raise n_steps "
+                f"from {self.n_steps_}, or n_chains.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def _forecaster(
+        self, X: Any, include_noise: bool
+    ) -> tuple[list[slice], Callable[[slice], Any]]:
+        """Batches of rows, and a function that gives the likelihood's forecast for any."""
+        check_is_fitted(self, "result_")
+        fit, posterior = self.result_, self.result_.posterior
+        features = fit.encoder.encode(read_inputs(X, self))
+
+        def forecast(rows: slice) -> Any:
+            outputs, count = fit.outputs(features, rows), rows.stop - rows.start
+            return posterior.likelihood.forecast(
+                outputs, count, posterior.flat[1], fit.units, include_noise
+            )
+
+        return posterior.batches(len(features.values)), forecast
+
+    def predict_draws(self, X: ArrayLike) -> Floats:
+        """What each posterior draw predicts, without noise.
+
+        That is a median shaped (n_samples, n_draws), or probabilities with a last axis for the
+        classes. The draws are in the same order in every call.
+        """
+        return gather(self, X, False, lambda _, forecast: forecast.draws)
+
+    def is_extrapolating(self, X: ArrayLike) -> Flags:
+        """Whether each row lies outside what the training inputs covered.
+
+        That is well beyond some input's range, a combination of inputs much further from the
+        centre than any training row, or a new level of a column whose levels were all common.
+        About 1 in 100 ordinary rows is flagged, or fewer.
+        """
+        check_is_fitted(self, "result_")
+        return self.result_.excludes(read_inputs(X, self))
+
+    @property
+    def posterior_(self) -> dict[str, Floats]:
+        """Posterior draws: a dict of arrays shaped (chain, draw, ...), as ArviZ takes them.
+
+        Weights are for the encoded features, and leave out constant inputs. Chains that fit far
+        worse than the best are left out, here and in predictions. Hidden units can swap places,
+        so check convergence on the entries that do not depend on their order:
+        ``total_log_likelihood``, ``input_strength`` (the root mean square weight leaving each
+        feature), ``output_norm`` and, for a regressor, ``sigma`` (the noise scale, in the units
+        of y or of its transform) with any ``dof``, ``tail`` and ``skew``.
+        """
+        check_is_fitted(self, "result_")
+        posterior = self.result_.posterior
+        network, theta = posterior.network, posterior.theta
+        draws = network.named_weights(theta)
+        first = network.blocks[0].of(theta)[..., :-1]
+        draws["input_strength"] = np.sqrt(np.mean(first**2, axis=-2))
+        outputs = draws["output_weights"].reshape(*theta.shape[:2], -1)
+        draws["output_norm"] = np.linalg.norm(outputs, axis=-1)
+        draws |= posterior.likelihood.named(posterior.parameters, self.result_.units)
+        draws["total_log_likelihood"] = posterior.log_likelihood
+        return {name: values.copy() for name, values in draws.items()}

@@ -1,0 +1,235 @@
+"""The Bayesian neural network for a numeric target."""
+
+from typing import Any
+
+from sklearn.base import RegressorMixin
+
+from .._core.model.likelihoods.regression import NOISES, Regression
+from .._data.prepared import Prepared, prepare_numbers
+from .._data.reading.frames import Columns
+from .._data.rows.table import Design
+from .._data.target.support import as_parameter, check_support
+from .._fit.result import BayesianFit
+from .._predict.errors import ErrorModel
+from .._storage import format_1
+from .._utils.validation import check_choice, check_number
+from .bayesian import BayesianNetwork
+from .predictive import ForecastMixin
+
+
+class BayesianMLPRegressor(ForecastMixin, RegressorMixin, BayesianNetwork):
+    """A neural network with a posterior over its weights, and its evidence.
+
+    Pass raw data: text, categories and gaps in X, and a skewed, rounded or censored y.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : int or tuple of int, default=(16, 16)
+        Units in each hidden layer. 0 is the linear model.
+    activation : {"auto", "relu", "tanh"}, default="auto"
+        "relu" has a rounded corner. "auto" alternates between the two within each layer.
+    prior : {"ard", "gaussian", "uniform"}, default="ard"
+        "ard" infers a prior variance for each input, "gaussian" fixes them, and "uniform" is
+        flat on [-100, 100] and needs ``sampler="am"``.
+    prior_scale : float, default=1.0
+        Multiplies the prior standard deviation of every weight.
+    noise : {"auto", "gaussian", "student", "heteroscedastic"}, default="auto"
+        "student" infers its degrees of freedom and resists outliers. "heteroscedastic" is
+        normal, with a log scale that depends on the inputs and the last hidden layer. "auto" has
+        that scale, and is as skewed and heavy-tailed as the data call for.
+    target_transform : {"auto", None, "log", "boxcox"}, default="auto"
+        Model this transform of ``y + target_offset``. "auto" chooses a power and an offset, or
+        none. Predictions and evidence stay in the units of y.
+    boxcox_power : float, default=0.2
+        From 0 to 2, for "boxcox".
+    target_offset : float, default=0.0
+        Added before "log" or "boxcox", to allow zeros. Under any transform, if no training
+        value is negative, no forecast is.
+    target_support : "auto", dict or None, default="auto"
+        How y was recorded: a dict with any of ``floor``, ``ceiling`` and ``step``. A value at a
+        limit means "this or beyond", and forecasts keep to the support. "auto" takes what the
+        ties in y reveal. None takes every value as exact, even a wild one such as -9999.
+    input_transform : "auto" or None, default="auto"
+        "auto" scales numbers robustly, adds their ranks or roots, and continues trends beyond
+        their range. None standardises them. The linear model has them unbent either way.
+    skip_connection : bool, default=False
+        Add a linear term beside the hidden units.
+    effective_n_samples : "auto", float or None, default="auto"
+        How many independent rows the data are worth, or below 1 their share of the rows; the
+        likelihood is weighted to match. "auto" allows for series, groups and repeated rows.
+        None takes every row as independent.
+    sampler : {"hybrid", "am"}, default="hybrid"
+        "am" is the recipe of Kingston, Maier and Lambert (2008), under which "auto" means their
+        model: tanh, normal noise and no transforms. Its evidence holds only for small networks
+        without redundant units.
+    n_chains : int, default=4
+        Independent runs. The error of the evidence comes from their spread.
+    n_steps : int, default=None
+        Work for each chain. A hybrid step is about 20 gradients, and None sets their number by
+        the size of the problem. An "am" step is one proposal; None takes 100,000.
+    n_draws : int, default=30
+        Posterior draws kept from each chain.
+    warm_start : bool, default=False
+        Start from the last fit's posterior, on its scales. That suits data that have grown a
+        little. It is several times as fast, but measures no evidence.
+    n_jobs : int, default=None
+        Threads for fitting and predicting. It never changes the result.
+    random_state : int, RandomState, Generator or None, default=None
+    verbose : int, default=0
+        Show a progress bar.
+
+    Attributes
+    ----------
+    log_evidence_ : float
+        The natural log of the marginal likelihood of y, in its own units.
+    log_evidence_se_ : float
+        Its Monte Carlo error. Two of these cover about 95%. Infinite with one chain.
+    evidence_converged_ : bool
+        False if the chains disagree or were still improving. The evidence is then likely low.
+    chain_log_evidence_ : ndarray of shape (n_chains,)
+    chain_disagreement_ : float
+        The Monte Carlo error of predictions, in predictive standard deviations.
+    effective_n_samples_ : float
+    target_support_ : dict
+        The ``floor``, ``ceiling`` and ``step`` that forecasts keep to, where there are any.
+    n_parameters_ : int
+        Weights and noise parameters.
+    n_steps_ : int
+    aic_, bic_ : float
+        On the training data, at the best-fitting weights found.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only when X has column names.
+
+    Examples
+    --------
+    >>> from skbms import BayesianMLPRegressor
+    >>> from skbms.datasets import make_teacher
+    >>> X, y = make_teacher(300, random_state=0)  # synthetic
+    >>> model = BayesianMLPRegressor(random_state=0).fit(X[:200], y[:200])
+    >>> model.score(X[200:], y[200:]) > 0.9
+    True
+    >>> model.predict_interval(X[200:], coverage=0.9).shape
+    (100, 2)
+    """
+
+    _reading = (
+        *("input_transform", "target_transform", "boxcox_power", "target_offset"),
+        *("target_support", "sampler", "_linear"),
+    )
+
+    def __init__(
+        self,
+        hidden_layer_sizes: int | tuple[int, ...] = (16, 16),
+        *,
+        activation: str = "auto",
+        prior: str = "ard",
+        prior_scale: float = 1.0,
+        noise: str = "auto",
+        target_transform: str | None = "auto",
+        boxcox_power: float = 0.2,
+        target_offset: float = 0.0,
+        target_support: Any = "auto",
+        input_transform: str | None = "auto",
+        skip_connection: bool = False,
+        effective_n_samples: str | float | None = "auto",
+        sampler: str = "hybrid",
+        n_chains: int = 4,
+        n_steps: int | None = None,
+        n_draws: int = 30,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.prior = prior
+        self.prior_scale = prior_scale
+        self.noise = noise
+        self.target_transform = target_transform
+        self.boxcox_power = boxcox_power
+        self.target_offset = target_offset
+        self.target_support = target_support
+        self.input_transform = input_transform
+        self.skip_connection = skip_connection
+        self.effective_n_samples = effective_n_samples
+        self.sampler = sampler
+        self.n_chains = n_chains
+        self.n_steps = n_steps
+        self.n_draws = n_draws
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    _from_format_1 = staticmethod(format_1.bayesian)
+
+    @property
+    def _hybrid(self) -> bool:
+        return self.sampler == "hybrid"
+
+    def _unless_the_papers(self, value: Any) -> Any:
+        return None if value == "auto" and not self._hybrid else value
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice(self.prior, "prior", ("ard", "gaussian", "uniform"))
+        check_choice(self.noise, "noise", NOISES)
+        check_choice(self.target_transform, "target_transform", ("auto", None, "log", "boxcox"))
+        check_choice(self.sampler, "sampler", ("hybrid", "am"))
+        check_number(self.boxcox_power, "boxcox_power", 0, 2)
+        check_number(self.target_offset, "target_offset")
+        check_support(self.target_support)
+        if self.prior == "uniform" and (self._hybrid or self.prior_scale != 1):
+            raise ValueError(
+                "prior='uniform' needs sampler='am' and prior_scale=1: it is too wide to anneal "
+                "from, and its limits are fixed. Otherwise use prior='ard'."
+            )
+        if not self._hybrid and self.noise not in ("auto", "gaussian"):
+            raise ValueError(
+                f"sampler='am' has Gaussian noise only. Use sampler='hybrid' for {self.noise!r}."
+            )
+        if not self._hybrid and self._unless_the_papers(self.target_support):
+            raise ValueError("sampler='am' takes y as exact. Use sampler='hybrid' for a support.")
+
+    def _prepare(
+        self, columns: Columns, y: Any, design: Design, before: BayesianFit | None = None
+    ) -> Prepared:
+        support = self._unless_the_papers(self.target_support)
+        return prepare_numbers(
+            columns,
+            y,
+            design,
+            robust=self._unless_the_papers(self.input_transform) is not None,
+            linear=self._linear,
+            support=support,
+            transform=self._unless_the_papers(self.target_transform),
+            power=float(self.boxcox_power),
+            offset=float(self.target_offset),
+            drop_wild=support is not None,
+            scales=before and (before.encoder, before.units),
+        )
+
+    def _likelihood(self, data: Prepared, pilot: bool = False) -> Regression:
+        return NOISES["auto" if pilot else self.noise if self._hybrid else "gaussian"]
+
+    def _found(self, data: Prepared, share: float) -> dict[str, Any]:
+        found, units = super()._found(data, share), data.units
+        if self._hybrid and units is not None:
+            if self.target_support == "auto":
+                found["target_support"] = as_parameter(units.support)
+            if self.target_transform == "auto" and units.power is None:
+                found["target_transform"] = None
+            elif self.target_transform == "auto":
+                found |= {"boxcox_power": units.power, "target_offset": units.offset}
+                found["target_transform"] = "boxcox"
+        return found
+
+    @property
+    def target_support_(self) -> dict[str, float]:
+        units = self.result_.units
+        return {} if units is None else as_parameter(units.support)
+
+    def _error_model(self) -> ErrorModel | None:
+        return self.result_.errors

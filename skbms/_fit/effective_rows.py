@@ -1,0 +1,83 @@
+"""Counting the independent rows, from the residuals of a pilot fit."""
+
+import numpy as np
+
+from .._core.blas import one_blas_thread
+from .._core.model.likelihoods.protocol import Likelihood
+from .._core.model.model import Model
+from .._core.model.posterior import Posterior
+from .._core.sampling import annealing, schedule
+from .._core.sampling.chain import Chain
+from .._core.types import Floats
+from .._data.prepared import Prepared
+from .._data.rows.dependence import AFTER_A_NETWORK, belief_in_order, inflation
+from .._data.rows.table import kish
+from .._stats.ridge import Ridge
+from .._stats.series import totals
+
+#: The pilot is the default network, on at most about this many rows.
+_HIDDEN, _MAX_ROWS = (16, 16), 4000
+#: tau is settled when a refit changes it by under this factor, or after this many.
+_SETTLED, _MAX_ROUNDS = 1.1, 4
+#: However dependent the rows, they count as at least this many.
+_FEWEST = 5.0
+
+
+def effective_rows(data: Prepared, likelihood: Likelihood) -> float:
+    """How many independent rows the data are worth. It depends on no seed and no model's size.
+
+    A fit that trusts every row absorbs some of the shared noise, so the pilot is refitted with the
+    weight that its residuals call for. Groups are distrusted at first, since a network that had
+    memorised them would leave no trace of that in its residuals. A linear fit, whose misfit looks
+    like shared noise too, sets the most that tau can be.
+    """
+    table, X = data.table, data.rows.X
+    design, most = table.design, float(table.tallies.sum())
+    with one_blas_thread():
+        ridge = Ridge(X, table.weight)
+        linear = np.array([ridge.residuals(target)[0] for target in data.targets])
+        belief = belief_in_order(table, linear)
+        if table.only_copies and design.group is None and not belief:
+            return most
+        fewest = max(table.count / inflation(table, X, linear, belief), _FEWEST)
+    if fewest >= most:
+        return most
+
+    some = data.rows.take(slice(None, None, -(-len(X) // _MAX_ROWS)))
+    model = Model.build(likelihood, data.encoder.families, _HIDDEN, "auto")
+    n_steps, ceiling = schedule.default_steps(model, some), most * len(some.X) / len(X)
+
+    def residuals(chain: Chain) -> Floats:
+        fields = (chain.draws.theta, chain.parameters, chain.log_likelihood)
+        posterior = Posterior(model.network, likelihood, *(field[None] for field in fields))
+        with one_blas_thread():
+            return posterior.residuals(data.rows)
+
+    def count(errors: Floats) -> float:
+        with one_blas_thread():
+            tau = inflation(table, X, errors, belief)
+        return min(max(table.count / tau, fewest), most)
+
+    def anneal(n: float, steps: int, seed: int) -> Chain:
+        return annealing.run_hybrid(some.worth(min(n, ceiling)), model, steps, 16, seed)
+
+    n = most
+    if design.group is not None:
+        n = min(max(kish(totals(design.group, design.weight)), 4 * _FEWEST), most)
+    chain = anneal(n, n_steps // 2, 0)
+    errors = residuals(chain)
+    # Decided once: a longer run absorbs more of a series, and would talk itself out of it.
+    belief *= belief_in_order(table, errors, AFTER_A_NETWORK)
+    found = count(errors)
+    if found * _SETTLED < n:  # a pattern that a short run missed would look like shared noise
+        chain = max(chain, anneal(n, n_steps, 1), key=lambda c: c.log_likelihood.mean())
+        found = count(residuals(chain))
+    for seed in range(2, 2 + _MAX_ROUNDS):
+        if max(n, found) < _SETTLED * min(n, found) or min(n, found) >= ceiling:
+            break
+        # Each refit shows only a little more dependence than it assumed, so go further.
+        n = max(found / min((n / found) ** 2, 3), fewest) if found < n else found
+        rows = some.worth(min(n, ceiling))
+        chain = annealing.resume(rows, model, 2 * n_steps, 16, seed, chain.draws)
+        found = count(residuals(chain))
+    return found

@@ -1,0 +1,160 @@
+"""A Bayesian fit in three stages, so that a search can run many fits' chains as one list.
+
+`Plan` holds the data and the model; its tasks are the chains; `Plan.finish` pools them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._core.blas import one_blas_thread
+from .._core.model.model import Model
+from .._core.model.posterior import Posterior
+from .._core.model.rows import Rows
+from .._core.optimize.objective import Objective
+from .._core.sampling import annealing, evidence, paper, schedule
+from .._core.sampling.chain import Chain
+from .._core.sampling.state import Population
+from .._core.types import Ints
+from .._data.prepared import Prepared
+from .._predict.domain import Domain
+from .._predict.errors import ErrorModel
+from .._stats.series import slots
+from .._utils.limits import check_bytes, check_network_size
+from .._utils.parallel import Task
+from .._utils.validation import draw_seeds
+from .criteria import information_criteria
+from .result import BayesianFit, Pointwise
+
+#: Training rows kept, to compare chains and to match hidden units across draws.
+_PROBE_ROWS = 256
+#: Pointwise log likelihoods are kept for at most about this many rows.
+_POINTWISE_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a Bayesian estimator decides before sampling."""
+
+    data: Prepared
+    model: Model
+    rows: Rows  # the data's, weighted as they count
+    hybrid: bool
+    n_chains: int
+    n_draws: int
+    steps: int | None  # as the user gave them
+    seed: int
+    share: float = 1.0  # of the rows given, how many they count as
+
+    def __post_init__(self) -> None:
+        network, n_draws = self.model.network, self.n_chains * self.n_draws
+        check_network_size(network, len(self.rows.X))
+        what = f"{n_draws:,} draws of {network.n_weights:,} weights"
+        check_bytes(8 * n_draws * network.n_weights, what, "Lower n_draws or n_chains.")
+        if not self.hybrid and network.n_weights > paper.MAX_WEIGHTS:
+            raise ValueError(
+                f"sampler='am' is limited to {paper.MAX_WEIGHTS:,} weights, and this network "
+                f"has {network.n_weights:,}. Use sampler='hybrid'."
+            )
+
+    @property
+    def n_steps(self) -> int:
+        """The user's budget, or else the default for the rows as they now count."""
+        default = (
+            schedule.default_steps(self.model, self.rows) if self.hybrid else paper.DEFAULT_STEPS
+        )
+        return int(self.steps or default)
+
+    def counting(self, share: float) -> "Plan":
+        """The same, with the given rows worth this share of their number."""
+        return replace(self, rows=self.data.counting(share), share=share)
+
+    def tasks(self, first: int = 0, starts: Population | None = None) -> list[Task]:
+        """One for each chain from ``first`` on. With ``starts``, they skip the annealing."""
+        seeds, settings = (
+            draw_seeds(self.seed, self.n_chains),
+            (self.model, self.n_steps, self.n_draws),
+        )
+        if starts is not None:
+            ends = (starts.take([k % len(starts.theta)]) for k in range(self.n_chains))
+            pairs = zip(seeds, ends, strict=True)
+            return [Task(annealing.resume, (self.rows,), (*settings, *pair)) for pair in pairs]
+        run = annealing.run_hybrid if self.hybrid else paper.run_paper
+        return [Task(run, (self.rows,), (*settings, seed)) for seed in seeds[first:]]
+
+    def _blocks(self) -> Ints:
+        """For each distinct row, a label that it shares with those that it depends on."""
+        table, count = self.data.table, len(self.rows.X)
+        design, tau = table.design, table.tallies.sum() / self.rows.n
+        if design.group is None and tau < 1.05:
+            return np.arange(count)
+        labels = design.group
+        if labels is None:
+            slot = np.arange(len(table.source)) if design.time is None else slots(design.time)[0]
+            labels = slot // np.ceil(2 * tau * len(np.unique(slot)) / len(slot)).astype(int)
+        blocks = np.empty(count, dtype=int)
+        blocks[table.source] = labels
+        return np.unique(blocks, return_inverse=True)[1]
+
+    def _pointwise(self, posterior: Posterior) -> Pointwise:
+        blocks = self._blocks()
+        turn = np.random.default_rng(0).permutation(blocks.max() + 1)[blocks]
+        kept = np.sort(np.argsort(turn, kind="stable")[:_POINTWISE_ROWS])
+        logs = posterior.pointwise(self.rows.take(kept)) + self.data.log_jacobian[kept].astype("f4")
+        return Pointwise(
+            logs, self.rows.weight[kept], np.unique(blocks[kept], return_inverse=True)[1]
+        )
+
+    def _best_log_likelihood(self, chains: Sequence[Chain]) -> float:
+        """After climbing from the best draw, for AIC and BIC."""
+        chain = max(chains, key=lambda chain: chain.log_likelihood.max())
+        best = chain.draws.particle(int(chain.log_likelihood.argmax()))
+        objective = Objective(self.rows, self.model.network, self.model.likelihood)
+        return max(
+            objective.maximise_likelihood(best.theta, best.state), chain.log_likelihood.max()
+        )
+
+    def finish(self, chains: Sequence[Chain]) -> dict[str, Any]:
+        """An estimator's fitted attributes."""
+        with one_blas_thread():
+            return self._finish(chains)
+
+    def _finish(self, chains: Sequence[Chain]) -> dict[str, Any]:
+        data, model, rows, n = self.data, self.model, self.rows, self.rows.n
+        jacobian = float(rows.weight @ data.log_jacobian)
+        pooled = evidence.exact_evidence(rows, model) if self.hybrid else None
+        pooled = pooled or evidence.pool(chains, self.n_steps, unbiased=self.hybrid)
+        kept = evidence.not_stuck(chains, n)
+        posterior = Posterior(
+            model.network,
+            model.likelihood,
+            np.stack([chain.draws.theta for chain in kept]),
+            np.stack([chain.parameters for chain in kept]),
+            np.stack([chain.log_likelihood for chain in kept]) + jacobian,
+        )
+        design, errors = data.table.design, None
+        related = design.time is not None or design.group is not None or n < 0.95 * data.table.count
+        if data.units is not None and related:
+            errors = ErrorModel.fit(data.table, posterior.residuals(rows)[0])
+        probe = rows.X[np.random.default_rng(0).permutation(len(rows.X))[:_PROBE_ROWS]]
+        ends = Population(*map(np.array, zip(*(c.draws.particle(-1) for c in kept), strict=True)))
+        domain = Domain.fit(rows.X, data.encoder.numbers)
+        extras = (self._pointwise(posterior), errors, ends, self.share)
+        best = self._best_log_likelihood(chains) + jacobian
+        aic, bic = information_criteria(float(best), model.n_parameters, n)
+        return {
+            "result_": BayesianFit(data.encoder, data.units, domain, posterior, probe, *extras),
+            "log_evidence_": pooled.log_evidence + jacobian,
+            "log_evidence_se_": pooled.error,
+            "evidence_converged_": pooled.converged,
+            "chain_log_evidence_": np.array([c.log_evidence for c in chains]) + jacobian,
+            "chain_disagreement_": posterior.disagreement(probe),
+            "effective_n_samples_": float(f"{n:.7g}"),
+            "n_parameters_": model.n_parameters,
+            "n_steps_": self.n_steps,
+            "aic_": aic,
+            "bic_": bic,
+            **data.table.columns.attributes(),
+        }

@@ -1,0 +1,77 @@
+"""What a fit leaves behind."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._core.distributions.units import Units
+from .._core.model.network import Network
+from .._core.model.posterior import Posterior
+from .._core.sampling.state import Population
+from .._core.types import Flags, Floats, Ints, Singles
+from .._data.features.encoder import Encoder, Features
+from .._data.reading.frames import Columns
+from .._predict.domain import Domain
+from .._predict.errors import ErrorModel
+from .._predict.trends import continued
+
+
+@dataclass(frozen=True)
+class Pointwise:
+    """Log likelihoods of the distinct training rows, or if they are many, of some blocks."""
+
+    log_likelihood: Singles  # unweighted, in the user's units: (draw, row)
+    weight: Floats  # in the fit
+    block: Ints  # the same for rows that depend on each other
+
+
+@dataclass(frozen=True)
+class BayesianFit:
+    """A posterior, and all that leads from the user's data to it and back."""
+
+    encoder: Encoder
+    units: Units | None  # None for classes
+    domain: Domain
+    posterior: Posterior
+    probe: Singles  # some training rows' features, to compare chains and match hidden units
+    # Models stored in format 1 have none of these.
+    pointwise: Pointwise | None = None
+    errors: ErrorModel | None = None
+    ends: Population | None = None  # each chain's last state
+    share: float = 1.0  # effective rows over given rows
+
+    def outputs(self, features: Features, rows: slice) -> Singles:
+        """For a batch of rows. The draws disagree about any features that are unknown."""
+        values, imputer = features.values[rows], self.encoder.imputer
+        network, thetas, numbers = (
+            self.posterior.network,
+            self.posterior.flat[0],
+            self.encoder.numbers,
+        )
+        outputs = continued(network, thetas, numbers, values)
+        if features.unknown is not None and imputer is not None:
+            unknown = features.unknown[rows]
+            if len(gaps := np.flatnonzero(unknown.any(axis=1))):
+                versions = imputer.guesses(values[gaps], unknown[gaps])
+                plain, count = network.outputs(thetas, values[gaps]), len(versions)
+                for k, version in enumerate(versions[: len(thetas)]):
+                    change = network.outputs(thetas[k::count], version) - plain[k::count]
+                    outputs[k::count, :, gaps] += change[..., : len(gaps)]
+        return outputs
+
+    def excludes(self, columns: Columns) -> Flags:
+        outside = self.domain.excludes(self.encoder.encode(columns).values)
+        for category in self.encoder.categories:
+            labels = columns.labels(category.column)
+            known = (np.array(labels.levels) != "")[labels.codes]
+            outside |= (category.positions(labels) < 0) & known & category.closed
+        return outside
+
+
+@dataclass(frozen=True)
+class GeneticFit:
+    encoder: Encoder
+    units: Units
+    network: Network
+    theta: Floats
+    log: dict[str, Floats]  # by generation, in the units of y

@@ -1,0 +1,1 @@
+"""Small statistical tools on plain arrays."""

@@ -1,0 +1,1 @@
+"""Pickles: their format, and the migrations from earlier ones."""

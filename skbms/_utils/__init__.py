@@ -1,0 +1,1 @@
+"""Plumbing that the rest shares: checks, size limits, joblib, caching and printed tables."""
