@@ -26,7 +26,7 @@ test-docs: .venv/ready
 	.venv/bin/python -m pytest -m docs
 
 test-slow: .venv/ready
-	.venv/bin/python -m pytest -m slow
+	$(PYTEST) -m slow
 
 test-installs: .venv/dev-ready
 	.venv/bin/python -m pytest -m installs -n 2

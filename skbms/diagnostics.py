@@ -188,17 +188,22 @@ class LeaveOneOut:
     log_likelihood: Floats = field(repr=False)
     weight: Floats = field(repr=False)
     block: Ints = field(repr=False)
+    repeats: Floats | float = field(default=1.0, repr=False)
 
     def difference(self, other: "LeaveOneOut") -> tuple[float, float]:
         """This minus another fit's on the same rows, and the standard error of that."""
         if not np.array_equal(self.block, other.block):
             return self.log_density - other.log_density, float(np.hypot(self.se, other.se))
-        return _mean_and_error(self.pointwise - other.pointwise, self.weight, self.block)
+        return _mean_and_error(
+            self.pointwise - other.pointwise, self.weight, self.block, self.repeats
+        )
 
 
-def _mean_and_error(values: Floats, weight: Floats, block: Ints) -> tuple[float, float]:
-    share, count = weight / weight.sum(), block.max() + 1
-    parts = np.bincount(block, share * (values - share @ values))
+def _mean_and_error(
+    values: Floats, weight: Floats, block: Ints, repeats: Floats | float
+) -> tuple[float, float]:
+    share, count = weight / weight.sum(), max(block.max() + 1, np.sum(repeats))
+    parts = np.bincount(block, share * (values - share @ values) / np.sqrt(repeats))
     return float(share @ values), float(np.sqrt(parts @ parts * count / max(count - 1, 1)))
 
 
@@ -215,7 +220,8 @@ def leave_one_out(estimator: Any) -> LeaveOneOut:
     if stored is None:
         raise ValueError("A model from release 0.1 kept no pointwise likelihoods. Refit it.")
     logs, weight, block = stored.log_likelihood.astype(float), stored.weight, stored.block
-    values, shapes = leave_blocks_out(logs, weight, block)
+    values, shapes = leave_blocks_out(logs, weight / stored.repeats, block)
     doubtful = float(np.mean(shapes[block] > 0.7))
-    mean, error = _mean_and_error(values, weight, block)
-    return LeaveOneOut(mean, error, doubtful, values, stored.log_likelihood, weight, block)
+    mean, error = _mean_and_error(values, weight, block, stored.repeats)
+    rows = (stored.log_likelihood, weight, block, stored.repeats)
+    return LeaveOneOut(mean, error, doubtful, values, *rows)

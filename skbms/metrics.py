@@ -17,8 +17,8 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from ._core.distributions.predictive import Forecast
 from ._core.types import Floats
-from ._data.reading.frames import read_matrix, read_numbers, read_weights
-from ._estimators.predictive import read_forecasts
+from ._data.reading.arguments import read_matrix, read_numbers, read_weights
+from ._estimators.predictive import read_forecasts, read_observed, schema_of
 from ._utils.validation import central_levels, draw_seeds
 from ._utils.wrappers import unwrap
 
@@ -141,21 +141,27 @@ def skill(
     return 1 - _mse(y_true, y_pred, "y_pred", sample_weight) / reference
 
 
+def _just_below(values: Floats) -> Floats:
+    """By more than single precision's rounding, which a limit allows for."""
+    return values - 2e-7 * abs(values) - 1e-40
+
+
 def pit_values(estimator: Any, X: Any, y: ArrayLike, random_state: Any = 0) -> Floats:
     """Where each observation fell in its forecast distribution. Uniform if well calibrated.
 
     A value that has a probability of its own, such as a zero flow or a count, is placed at random
-    within that probability.
+    within that probability. A code for a missing value gives NaN.
     """
-    values = read_numbers(y, X)
+    values, known = read_observed(estimator, X, y)
     luck = np.random.default_rng(draw_seeds(random_state, 1)).random(len(values))
 
     def place(rows: slice, forecast: Forecast) -> Floats:
         at, step = values[rows], forecast.support.step
-        below, upto = forecast.cdf(np.c_[at - step if step else np.nextafter(at, -np.inf), at]).T
+        below, upto = forecast.cdf(np.c_[at - step if step else _just_below(at), at]).T
         return np.asarray(below + luck[rows] * (upto - below))
 
-    return read_forecasts(estimator, X, place)
+    places = read_forecasts(estimator, X, place)
+    return places if known is None else np.where(known, places, np.nan)
 
 
 @_scorer
@@ -170,37 +176,28 @@ def neg_bic(estimator: Any, X: Any = None, y: Any = None, sample_weight: Weights
     return -float(unwrap(estimator, needs="bic_")[0].bic_)
 
 
-def _observed(y: ArrayLike, X: Any, sample_weight: Weights) -> tuple[Floats, dict[str, Any]]:
-    """Checked against X, and so free of labels. A row without weight needs no value."""
-    weight = read_weights(sample_weight, X)
-    values = read_numbers(y, X, needed=True if weight is None else weight > 0)
-    return np.where(np.isfinite(values), values, 0), {"sample_weight": weight}
-
-
 @_scorer
 def neg_rmse(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None) -> float:
     """Minus the root mean squared error."""
-    values, weights = _observed(y, X, sample_weight)
-    return -float(np.sqrt(_mse(values, estimator.predict(X), "y_pred", **weights)))
+    values, weight = read_observed(estimator, X, y, sample_weight)
+    return -float(np.sqrt(_mse(values, estimator.predict(X), "y_pred", sample_weight=weight)))
 
 
 @_scorer
 def neg_crps(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None) -> float:
     """Minus `crps`, from 50 quantiles of each forecast."""
-    values = _observed(y, X, sample_weight)[0]
+    values, weight = read_observed(estimator, X, y, sample_weight)
     scores = read_forecasts(
         estimator, X, lambda k, f: crps_by_row(values[k], f.ensemble(CRPS_LEVELS))
     )
-    return -_mean(scores, X, sample_weight)
+    return -_mean(scores, X, weight)
 
 
 @_scorer
 def log_score(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None) -> float:
     """The mean log predictive density."""
-    values = _observed(y, X, sample_weight)[0]
-    return _mean(
-        read_forecasts(estimator, X, lambda k, f: f.log_density(values[k])), X, sample_weight
-    )
+    values, weight = read_observed(estimator, X, y, sample_weight)
+    return _mean(read_forecasts(estimator, X, lambda k, f: f.log_density(values[k])), X, weight)
 
 
 def _interval(estimator: Any, X: Any, coverage: float) -> Floats:
@@ -216,8 +213,8 @@ def interval_coverage(
     estimator: Any, X: Any, y: ArrayLike, coverage: float = 0.9, sample_weight: Weights = None
 ) -> float:
     """The share inside the central interval. Report it, but do not maximise it."""
-    values, weights = _observed(y, X, sample_weight)
-    return _share_covered(values, _interval(estimator, X, coverage), **weights)
+    values, weight = read_observed(estimator, X, y, sample_weight)
+    return _share_covered(values, _interval(estimator, X, coverage), sample_weight=weight)
 
 
 @_scorer
@@ -234,24 +231,33 @@ def neg_interval_score(
     estimator: Any, X: Any, y: ArrayLike, coverage: float = 0.9, sample_weight: Weights = None
 ) -> float:
     """Minus `interval_score`."""
-    values, weights = _observed(y, X, sample_weight)
-    return -interval_score(values, _interval(estimator, X, coverage), coverage, **weights)
+    values, weight = read_observed(estimator, X, y, sample_weight)
+    return -interval_score(
+        values, _interval(estimator, X, coverage), coverage, sample_weight=weight
+    )
 
 
 @_scorer
 def kge_score(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None) -> float:
     """`kge` of the estimator's predictions."""
-    values, weights = _observed(y, X, sample_weight)
-    return kge(values, estimator.predict(X), **weights)
+    values, weight = read_observed(estimator, X, y, sample_weight)
+    return kge(values, estimator.predict(X), sample_weight=weight)
 
 
 def _skill_score(
     column: str | int, estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None
 ) -> float:
-    values, weights = _observed(y, X, sample_weight)
-    return skill(values, estimator.predict(X), _safe_indexing(X, column, axis=1), **weights)
+    values, weight = read_observed(estimator, X, y, sample_weight)
+    baseline = read_numbers(_safe_indexing(X, column, axis=1), X, "baseline", needed=False)
+    schema = schema_of(estimator)
+    known = np.isfinite(baseline if schema is None else schema.observed(baseline))
+    weight = known * (1.0 if weight is None else weight)
+    return skill(values, estimator.predict(X), np.where(known, baseline, 0), sample_weight=weight)
 
 
 def make_skill_scorer(column: str | int) -> Any:
-    """A scorer of `skill` against a column of X: for persistence, the target's latest value."""
+    """A scorer of `skill` against a column of X: for persistence, the target's latest value.
+
+    Rows that lack it are left out.
+    """
     return _scorer(partial(_skill_score, column))

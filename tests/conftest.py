@@ -23,6 +23,11 @@ def pytest_runtest_call(item):
         pytest.skip(str(reason))
 
 
+@pytest.fixture(autouse=True)
+def _unseeded_calls_repeat():
+    np.random.seed(0)  # noqa: NPY002
+
+
 def plain(size=10, **parameters):
     """Tanh units and normal noise on standardised data, for which most truths are known."""
     return BayesianMLPRegressor(**{"hidden_layer_sizes": size, "n_draws": 125} | PLAIN | parameters)

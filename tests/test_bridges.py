@@ -7,7 +7,8 @@ from scipy.special import logsumexp
 from skbms import BayesFactorSearchCV, BayesianMLPClassifier, BayesianMLPRegressor, select_inputs
 from skbms._core.distributions.loo import smoothed_weights
 from skbms._core.sampling.bridges import bennett, cross
-from skbms._data.rows.table import read_design
+from skbms._data.reading.frames import read_inputs
+from skbms._data.rows.design import Design
 from skbms.diagnostics import leave_one_out
 from skbms.search._ranking import Link, combine
 
@@ -19,7 +20,7 @@ LABELS = np.array([0, 1, 0, 1, 2, 2, 1, 0])
 
 
 def bridged(model, target, sizes):
-    columns, design = read_design(x[:, None], target, None, None)
+    columns, design = read_inputs(x[:, None]), Design.read(x[:, None])
     data = model._prepare(columns, target, design)
     models = [model._model(data, (size,)) for size in sizes]
     start = model.set_params(hidden_layer_sizes=sizes[0]).fit(x[:, None], target).result_.ends

@@ -40,9 +40,12 @@ def test_a_series_is_discounted_unless_that_is_turned_off():
 
 
 def test_serial_noise_costs_little_where_the_inputs_are_independent():
-    """The variance of a slope is then not inflated, and only the mean's is: (9 + 1 + 1) / 3."""
+    """The variance of a slope is then not inflated, and only the mean's is.
+
+    With two features for each input, tau is (9 + 4) / 5.
+    """
     inputs = np.random.default_rng(1).normal(size=(N, 2))
-    assert N / 5 < count(inputs, y - X[:, 0] + inputs[:, 0]) < N / 2.5
+    assert count(inputs, y - X[:, 0] + inputs[:, 0]) == pytest.approx(N / 2.6, rel=0.25)
 
 
 @pytest.mark.parametrize(
@@ -164,11 +167,12 @@ def test_samples_have_the_errors_correlation_across_gaps_and_stations():
     np.testing.assert_allclose(found, [0.7, 0.7**3, 0.5, 0], atol=0.08)
 
 
-def test_calls_on_different_rows_have_different_noise():
+def test_separate_calls_have_separate_noise():
     model = quick(0, effective_n_samples=None).fit(X, y)
-    first, second = (model.sample_y(rows, 500) for rows in (X[:5], X[5:10]))
-    assert abs(np.corrcoef(first[0], second[0])[0, 1]) < 0.2
-    np.testing.assert_array_equal(first, model.sample_y(X[:5], 500))
+    for rows, seed in ((X[:5], None), (X[5:10], 0)):
+        first, second = (model.sample_y(each, 500, seed) for each in (X[:5], rows))
+        assert abs(np.corrcoef(first[0], second[0])[0, 1]) < 0.2
+    np.testing.assert_array_equal(first, model.sample_y(X[:5], 500, 0))
 
 
 def test_the_genetic_algorithm_validates_on_the_last_dates_or_on_whole_groups():

@@ -187,7 +187,7 @@ def test_updating_starts_from_the_last_posterior_and_leaves_the_old_model_alone(
 def test_a_seed_fixes_the_result_for_any_n_jobs(capsys):
     unseeded = quick(0, random_state=None)
     fits = [make(estimator=unseeded, random_state=1, n_jobs=k, verbose=k - 1) for k in (1, 2)]
-    np.testing.assert_array_equal(*(each.fit(record).sample_paths(record) for each in fits))
+    np.testing.assert_array_equal(*(each.fit(record).sample_paths(record, 9, 0) for each in fits))
     assert "Leads: 100%" in capsys.readouterr().err
 
 

@@ -99,7 +99,7 @@ def test_threads_do_not_change_a_prediction(small):
     X = np.tile(small[0], (40, 1))
     one, two = (quick(n_jobs=k).fit(*small) for k in (1, 2))
     np.testing.assert_array_equal(one.predict_interval(X), two.predict_interval(X))
-    np.testing.assert_array_equal(one.sample_y(X, 3), two.sample_y(X, 3))
+    np.testing.assert_array_equal(one.sample_y(X, 3, 0), two.sample_y(X, 3, 0))
 
 
 def test_a_transform_only_changes_the_scale_that_the_sampler_sees(small):

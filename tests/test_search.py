@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from benchmarks.harness import table
 from skbms import BayesFactorSearchCV, BayesianMLPRegressor, GAMLPRegressor, prior_sensitivity
 from skbms._data.reading.frames import read_inputs
-from skbms._data.rows.table import Design
+from skbms._data.rows.design import Design
 from skbms._utils.parallel import run_tasks
 from skbms.datasets import make_teacher
 from skbms.search._candidate import Candidate, Effort, Training
@@ -241,7 +241,7 @@ def test_the_table_the_winner_and_its_clone_agree():
     model = BayesianMLPRegressor(n_chains=3)
     fitted = search({SIZE: [0, 2, 3]}, model).fit(frame, flow)
     best, row = fitted.best_estimator_, pd.DataFrame(fitted.cv_results_).iloc[fitted.best_index_]
-    assert (best.target_support, best.target_transform) == ({"floor": 0}, "boxcox")
+    assert (best.target_support, best.target_transform) == ("auto", "auto")  # guesses stay so
     assert best.effective_n_samples == pytest.approx(fitted.effective_n_samples_ / 300)
     again = clone(best).fit(frame.to_numpy(), flow.to_numpy())
     for each in (best, again):

@@ -34,6 +34,7 @@ def fitted():
         ),
     }
     raw = np.c_[X.astype(object), np.where(y > 0, "high", None)]
+    raw[7:9, 1] = -9999, 500  # a code and an outlier
     raw[3, 0], classes = np.nan, BayesianMLPClassifier(2, n_steps=50, n_draws=3, random_state=0)
     record = pd.DataFrame({"y": y}, pd.date_range("2020", periods=40))
     forecaster = LagForecaster("y", [1, 2], estimator=quick(0, n_draws=3)).fit(record)
@@ -67,10 +68,22 @@ def test_every_format_loads_whole(version, name):
     assert model.fit(X, expected[:, 0]).n_features_in_ == 2
 
 
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
 @pytest.mark.parametrize("name", ["default", "classifier", "forecaster"])
-def test_what_format_2_added_loads_whole(name):
-    model, X, expected = pickle.loads((FIXTURES / f"{name}-2.pickle").read_bytes())
-    np.testing.assert_allclose(answers(model, X), expected, rtol=1e-4)
+def test_what_format_2_added_loads_whole(version, name):
+    model, X, expected = pickle.loads((FIXTURES / f"{name}-{version}.pickle").read_bytes())
+    for each in (model, pickle.loads(pickle.dumps(model))):
+        np.testing.assert_allclose(answers(each, X), expected, rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_models_of_format_2_go_on_learning():
+    forecaster, y, expected = pickle.loads((FIXTURES / "forecaster-2.pickle").read_bytes())
+    forecaster.update(pd.DataFrame({"y": y}, pd.date_range("2020", periods=40)))
+    np.testing.assert_allclose(answers(forecaster, y)[:, 1], expected[:, 1], atol=0.5)
+    model, X, _ = pickle.loads((FIXTURES / "default-2.pickle").read_bytes())
+    model.set_params(warm_start=True).fit(X, 100 + np.arange(6))
+    np.testing.assert_allclose(model.predict(X).mean(), 102.5, atol=2)
 
 
 @pytest.mark.parametrize("name", ["bayesian", "genetic", "search"])

@@ -4,20 +4,24 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from inspect import signature
+from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import FitFailedWarning
-from sklearn.metrics import check_scoring
-from sklearn.model_selection import cross_validate
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.metrics import check_scoring, log_loss
+from sklearn.utils import _safe_indexing, get_tags, indexable
 
-from .._core.types import Floats
-from .._data.rows.table import Design
+from .._core.types import Floats, Ints
+from .._data.reading.arguments import read_numbers
+from .._data.reading.frames import take_rows
+from .._data.reading.index import n_rows
+from .._data.reading.missing_codes import MissingCodes
+from .._data.rows.design import Design
 from .._utils.parallel import Task, run_tasks, warn_once
 from .._utils.reports import distinct
-from .._utils.wrappers import fit_arguments
+from .._utils.wrappers import fit_arguments, screens_target
 from .splits import Splits, draw_splits
 
 
@@ -31,28 +35,47 @@ def named_scorers(scoring: Any) -> dict[str, Any]:
 
 def apply_scorer(scoring: Any, estimator: Any, X: Any, y: Any, weight: Any = None) -> Any:
     """Weights go to any scorer that has a place for them."""
+    if isinstance(scoring, str) and scoring == "neg_log_loss" and hasattr(estimator, "classes_"):
+        labels = estimator.classes_  # of which the rows may lack some
+        return -log_loss(y, estimator.predict_proba(X), sample_weight=weight, labels=labels)
     scorer = check_scoring(estimator, scoring)
     arguments = signature(scorer).parameters.values()
     takes = any(a.name == "sample_weight" or a.kind is a.VAR_KEYWORD for a in arguments)
-    return scorer(
-        estimator, X, y, **({"sample_weight": weight} if takes and weight is not None else {})
-    )
+    weights = {"sample_weight": weight} if takes and weight is not None else {}
+    return scorer(estimator, X, **weights) if y is None else scorer(estimator, X, y, **weights)
 
 
 def _score_fold(
     X: Any, y: Any, weight: Any, estimator: Any, params: Any, fold: Any, scorers: dict[str, Any]
 ) -> dict[str, float]:
-    def score(fitted: Any, X: Any, y: Any = None) -> dict[str, Any]:
-        held, found = None if weight is None else _safe_indexing(weight, fold[1]), dict[str, Any]()
-        for name, scoring in scorers.items():
-            value = apply_scorer(scoring, fitted, X, y, held)
-            found |= value if isinstance(value, Mapping) else {name: value}
-        return found
+    """As `cross_validate` would, but for any library's frames."""
+    (train, test), start, scores = fold, perf_counter(), dict[str, Any]()
 
-    options = {"cv": [fold], "scoring": score, "params": params, "error_score": "raise"}
-    return {
-        key: float(values[0]) for key, values in cross_validate(estimator, X, y, **options).items()
-    }
+    def part(data: Any, rows: Ints) -> Any:
+        by_row = hasattr(data, "__len__") and not isinstance(data, str | Mapping)
+        return take_rows(data, rows) if data is X or (by_row and len(data) == n_rows(X)) else data
+
+    def inputs(rows: Ints) -> Any:
+        pairwise = get_tags(estimator).input_tags.pairwise
+        return _safe_indexing(part(X, rows), train, axis=1) if pairwise else part(X, rows)
+
+    params = {name: part(value, train) for name, value in params.items()}
+    fitted = clone(estimator).fit(inputs(train), part(y, train), **params)
+    middle, held = perf_counter(), (inputs(test), part(y, test), part(weight, test))
+    for name, scoring in scorers.items():
+        value = apply_scorer(scoring, fitted, *held)
+        scores |= value if isinstance(value, Mapping) else {name: value}
+    times = {"fit_time": middle - start, "score_time": perf_counter() - middle}
+    return times | {f"test_{name}": float(value) for name, value in scores.items()}
+
+
+def _without_codes(splits: Splits, estimators: Sequence[Any], y: Any) -> Splits:
+    """If one of our regressors would leave out rows whose y is a code, all the models do."""
+    if not any(is_regressor(each) and screens_target(each, foreign=False) for each in estimators):
+        return splits
+    values = read_numbers(y, needed=False)[:, None]
+    known = ~MissingCodes.fit(values).find(values)[0][:, 0]
+    return [(train[known[train]], test[known[test]]) for train, test in splits]
 
 
 @dataclass(frozen=True)
@@ -74,7 +97,7 @@ class Folds:
         groups = params.pop("groups", groups)
         design = Design.read(X, y, params.get("sample_weight"), groups)
         splits = draw_splits(cv, X, y, groups, design, all(map(is_classifier, estimators)))
-        return cls(X, y, groups, params, splits)
+        return cls(X, y, groups, params, _without_codes(splits, estimators, y))
 
     def score(
         self,

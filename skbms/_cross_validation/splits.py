@@ -13,7 +13,7 @@ from sklearn.model_selection import (
 )
 
 from .._core.types import Floats, Ints
-from .._data.rows.table import Design
+from .._data.rows.design import Design
 
 Splits = list[tuple[Ints, Ints]]
 

@@ -1,32 +1,53 @@
 """Everything that is read from the training data before a model is chosen."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .._core.blas import one_blas_thread
-from .._core.distributions.units import Support, Units
+from .._core.distributions.units import Units
 from .._core.model.rows import Rows
-from .._core.types import Floats, Singles
-from .._stats.robust import mid_ranks, wild
-from .._utils.limits import check_bytes
+from .._core.types import Flags, Floats
+from .._stats.robust import ranks
+from .._utils.limits import MAX_CLASSES, check_bytes
 from .features.encoder import Encoder
-from .features.numbers import tamed
-from .reading.frames import Columns, read_classes, read_numbers
+from .reading.arguments import read_classes, read_numbers
+from .reading.cells import Labels
+from .reading.frames import Columns
 from .reading.index import name_rows
-from .rows.table import Design, Table
+from .reading.missing_codes import MissingCodes
+from .reading.schema import Schema
+from .rows.design import Design
+from .rows.table import Table
+from .target.slips import find_slips, log_density_of_slips
 from .target.support import find_support, off_support, training_cells
-from .target.transform import choose_power, fit_units, with_support
+from .target.transform import choose_power, fit_units, never_negative
 
 _GRID = 2.0**22
 
 
 @dataclass(frozen=True)
-class Prepared:
-    """The rows' weights count each given row as independent."""
+class Reading:
+    """The parameters of an estimator that bear on how it reads data. These are the defaults'."""
 
+    robust: bool = True  # whether X has codes, outliers and ranks, or is only standardised
+    linear: bool = False  # then numbers are not bent, so that the model is linear in them
+    screened: bool = True  # whether y has codes and slips
+    support: Any = "auto"
+    transform: str | None = "auto"
+    power: float = 0.0
+    offset: float = 0.0
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """The rows' weights count every observation as independent."""
+
+    reading: Reading
+    schema: Schema
     table: Table
     encoder: Encoder
     rows: Rows
@@ -34,12 +55,21 @@ class Prepared:
     log_jacobian: Floats  # of each row, from the standardised scale to the user's
     targets: Floats  # a row for each number that stands for y in a quick linear fit
     classes: Any = None
+    log_slips: float = 0.0  # the log density of the rows that were left out as slips
 
     def counting(self, share: float) -> Rows:
         """The rows, if those given are worth this share of their number."""
         # Rounded, so that a weight of 2 and a repeated row give the very same seeded fit.
-        count = float(np.float32(share * self.table.count))
+        count = float(np.float32(share * self.table.n_given))
         return self.rows._replace(weight=self.table.weight).worth(count)
+
+    def by_default(self) -> "Prepared":
+        """The same table as the default estimator would encode it."""
+        if self.reading == Reading():
+            return self
+        if self.classes is None:
+            return _encode_numbers(Reading(), self.schema, self.table)
+        return _encode_classes(Reading(), self.schema, self.table, self.classes)
 
 
 def _check_positive(y: Floats, given: Any, kept: Any, kind: str, offset: float) -> None:
@@ -54,84 +84,100 @@ def _check_positive(y: Floats, given: Any, kept: Any, kind: str, offset: float) 
         )
 
 
-def _cells(support: Support, y: Floats, stated: Any) -> Floats:
-    return np.stack([y, y]) if stated is None else training_cells(support, y)
+def _tabulate(
+    columns: Columns, y: Floats, design: Design, kept: Flags, reading: Reading
+) -> tuple[Schema, Table]:
+    schema = Schema.fit(columns if kept.all() else columns.take(kept), reading.robust)
+    table = Table.build(schema.without_codes(columns, kept), y, design, kept)
+    for k, labels in table.columns.text.items():
+        what, remedy = f"Column {columns.names[k]!r}", "Drop it, or move it to the index."
+        labels.refuse_if_unique(table.occurrences, what, remedy)
+    return schema, table
 
 
-def _encode(
-    table: Table, targets: Floats, robust: bool, linear: bool, known: Encoder | None
-) -> tuple[Encoder, Singles]:
-    if known is None:
-        return Encoder.fit(table.columns, table.tallies, targets, robust, linear)
-    numbers = tamed(table.columns.numbers) if robust else table.columns.numbers
-    return known, known.encode(replace(table.columns, numbers=numbers)).values
-
-
-def prepare_numbers(
-    columns: Columns,
-    given: Any,
-    design: Design,
-    *,
-    robust: bool,
-    linear: bool,
-    support: Any = None,
-    transform: str | None = None,
-    power: float = 0.0,
-    offset: float = 0.0,
-    drop_wild: bool = True,
-    scales: Any = None,
-) -> Prepared:
-    """For a numeric target. ``support`` and ``transform`` are as an estimator has them.
-
-    ``scales`` is an earlier fit's encoder and units, to be kept.
-    """
-    kept = design.weight > 0
-    y = read_numbers(given, columns.numbers, needed=kept)
-    if drop_wild and (far := wild(np.where(kept, y, np.nan))).any():
-        warnings.warn(
-            f"y is wildly unlike the rest in {name_rows(given, far)}, with {y[far][0]:g}, so that "
-            "is left out as a code or a slip. Drop such rows to silence this.",
-            stacklevel=2,
-        )
-        kept &= ~far
-    if transform in ("log", "boxcox"):
-        _check_positive(y, given, kept, transform, offset)
-    table = Table.build(columns, y, design, kept)
-    tallies = table.tallies
-    found = find_support(support, table.y, tallies)
-    if (bad := off_support(found, np.where(kept, y, table.y[0]))).any():
-        raise ValueError(
-            f"y does not fit target_support={support} in {name_rows(given, bad)}, with "
-            f"{y[bad][0]:g}. Record a value beyond a limit as the limit itself."
-        )
-    y = table.y
+def _encode_numbers(reading: Reading, schema: Schema, table: Table) -> Prepared:
+    y, tallies = table.y, table.tallies
+    support, limits = find_support(reading.support, table)
+    cells = np.stack([y, y]) if reading.support is None else training_cells(support, table)
     with one_blas_thread():
-        ranks = np.interp(y, *mid_ranks(y, tallies))[None]
-        encoder, X = _encode(table, ranks, robust, linear, scales and scales[0])
-        choice = {None: None, "log": 0.0}.get(transform, power), offset * bool(transform)
-        if transform == "auto" and not scales:
-            bent = _encode(table, ranks, robust, False, None)[1] if linear else X
-            choice = choose_power(bent, y, tallies, found, _cells(found, y, support))
-    units = with_support(scales[1], y, found) if scales else fit_units(y, tallies, found, *choice)
-    units = units._replace(guessed=support in ("auto", None) and transform in ("auto", None))
-    cells = _cells(units.support, y, support)
+        summary = ranks(y, tallies)[None]
+        encoder, X = Encoder.fit(table.columns, tallies, summary, reading.robust, reading.linear)
+        power = {None: None, "log": 0.0}.get(reading.transform, reading.power)
+        choice = power, reading.offset * bool(reading.transform)
+        if reading.transform == "auto":
+            inputs = encoder.with_straight(X, table.columns.numbers)
+            choice = choose_power(inputs, y, tallies, support, cells)
+    units = fit_units(y, tallies, support, *choice)._replace(limits=limits)
+    units = never_negative(units, y, stated=reading.transform != "auto")
+    if reading.support is not None:
+        cells = training_cells(units.support, table)
     ends, jacobian = units.observe(y, cells)
     rows = Rows(X, (ends * _GRID).round() / _GRID, table.weight).worth(table.count)
-    return Prepared(table, encoder, rows, units, jacobian, units.apply(y)[None])
+    return Prepared(reading, schema, table, encoder, rows, units, jacobian, units.apply(y)[None])
 
 
-def prepare_classes(
-    columns: Columns, given: Any, design: Design, robust: bool, linear: bool, known: Encoder | None
-) -> Prepared:
-    classes, codes = read_classes(given, columns.numbers, design.weight > 0)
-    table, n_classes = (
-        Table.build(columns, codes.astype(float), design, design.weight > 0),
-        len(classes),
+def _leave_out(rows: Flags, y: Floats, given: Any, cause: str) -> None:
+    warnings.warn(
+        f"y is {y[rows][0]:g} in {name_rows(given, rows)}, which is {cause}. Such rows are left "
+        "out. Drop them to silence this, or if they are real, set target_support=None.",
+        stacklevel=3,
     )
-    check_bytes(16 * n_classes * len(codes), f"{n_classes:,} classes", "Merge the rare ones.")
-    marks = (table.y == np.arange(n_classes)[:, None]).astype(np.float32)
-    targets = marks[n_classes == 2 :].astype(float)
+
+
+def prepare_numbers(columns: Columns, given: Any, design: Design, reading: Reading) -> Prepared:
+    """For a numeric target."""
+    kept, codes, log_slips = design.weight > 0, None, 0.0
+    y = read_numbers(given, columns.numbers, needed=kept)
+    if reading.screened:
+        codes = MissingCodes.fit(y[kept, None])
+        if (missing := codes.find(y[:, None])[0][:, 0] & kept).any():
+            _leave_out(missing, y, given, "a code for a missing value")
+            kept &= ~missing
+    schema, table = _tabulate(columns, y, design, kept, reading)
     with one_blas_thread():
-        encoder, X = _encode(table, targets, robust, linear, known)
-    rows = Rows(X, marks, table.weight).worth(table.count)
-    return Prepared(table, encoder, rows, None, np.zeros(len(X)), targets, classes)
+        slips = find_slips(table) if reading.screened else np.zeros(0, dtype=bool)
+    if slips.any():
+        slipped, log_slips = np.zeros_like(kept), log_density_of_slips(table, slips)
+        slipped[table.given] = slips[table.source]
+        _leave_out(slipped, y, given, "wildly unlike the rest, for no reason that X shows")
+        kept &= ~slipped
+        schema, table = _tabulate(columns, y, design, kept, reading)
+    if reading.transform in ("log", "boxcox"):
+        _check_positive(y, given, kept, reading.transform, reading.offset)
+    if isinstance(reading.support, Mapping):
+        stated = find_support(reading.support, table)[0]
+        if (bad := off_support(stated, np.where(kept, y, table.y[0]))).any():
+            raise ValueError(
+                f"y does not fit target_support={reading.support} in {name_rows(given, bad)}, with "
+                f"{y[bad][0]:g}. Record a value beyond a limit as the limit itself."
+            )
+    data = _encode_numbers(reading, replace(schema, target_codes=codes), table)
+    return replace(data, log_slips=log_slips)
+
+
+def _encode_classes(reading: Reading, schema: Schema, table: Table, classes: Any) -> Prepared:
+    marks = (table.y == np.arange(len(classes))[:, None]).astype(np.float32)
+    targets = marks[len(classes) == 2 :].astype(float)
+    with one_blas_thread():
+        options = reading.robust, reading.linear
+        encoder, X = Encoder.fit(table.columns, table.tallies, targets, *options)
+    rows, jacobian = Rows(X, marks, table.weight).worth(table.count), np.zeros(len(X))
+    return Prepared(reading, schema, table, encoder, rows, None, jacobian, targets, classes)
+
+
+def prepare_classes(columns: Columns, given: Any, design: Design, reading: Reading) -> Prepared:
+    """A class whose rows have no weight is kept, and is learnt to be rare."""
+    kept, remedy = design.weight > 0, "Merge the rare classes, or use BayesianMLPRegressor."
+    classes, codes = read_classes(given, columns.numbers, kept)
+    if not np.ptp(codes[kept]):
+        only = classes[codes[kept][0]].item()
+        raise ValueError(f"y has only one class, {only!r}. A classifier needs two.")
+    schema, table = _tabulate(columns, codes.astype(float), design, kept, reading)
+    labels = Labels(table.y.astype(int), list(map(str, classes)))
+    labels.refuse_if_unique(table.occurrences, "y", remedy)
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}. {remedy}"
+        )
+    check_bytes(16 * len(classes) * len(table.y), f"{len(classes):,} classes", remedy)
+    return _encode_classes(reading, schema, table, classes)

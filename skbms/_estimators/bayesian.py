@@ -10,20 +10,24 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.blas import one_blas_thread
 from .._core.compiled.activations import ACTIVATIONS
 from .._core.model.likelihoods.protocol import Likelihood
 from .._core.model.model import Model
 from .._core.model.network import Network
 from .._core.types import Flags, Floats
-from .._data.prepared import Prepared
+from .._data.features.encoder import fewest_features
+from .._data.prepared import Prepared, Reading
 from .._data.reading.frames import Columns, read_inputs
-from .._data.rows.table import Design, read_design
-from .._fit.effective_rows import effective_rows
+from .._data.reading.index import n_rows
+from .._data.rows.design import Design
+from .._fit.effective_rows import Screen, effective_rows, is_settled
 from .._fit.plan import Plan
 from .._fit.result import BayesianFit
+from .._fit.warm_start import warm_start
 from .._storage.stored import Stored
 from .._utils.atomic import atomic
-from .._utils.limits import check_weights
+from .._utils.limits import check_output, check_weights
 from .._utils.parallel import Task, raise_first, run_tasks
 from .._utils.validation import (
     check_choice,
@@ -44,9 +48,6 @@ class BayesianNetwork(Stored):
 
     A search takes the steps of `fit` one at a time: `_prepare`, `_share`, `_plan` and `_adopt`.
     """
-
-    #: The parameters on which `_prepare` depends.
-    _reading: tuple[str, ...] = ("input_transform", "_linear")
 
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
@@ -79,8 +80,8 @@ class BayesianNetwork(Stored):
         return True
 
     @property
-    def _linear(self) -> bool:
-        return not layer_sizes(self.hidden_layer_sizes)
+    def _reading(self) -> Reading:
+        return Reading(bool(self.input_transform), not layer_sizes(self.hidden_layer_sizes))
 
     def _check_parameters(self) -> None:
         layer_sizes(self.hidden_layer_sizes)
@@ -98,27 +99,37 @@ class BayesianNetwork(Stored):
         check_count(self.n_steps, "n_steps", optional=True)
         check_count(self.verbose, "verbose", 0)
 
-    def _prepare(
-        self, columns: Columns, y: Any, design: Design, before: BayesianFit | None = None
-    ) -> Prepared:
-        """Read the training data, on the scales of an earlier fit if there is one."""
+    def _read(self, columns: Columns, y: Any, design: Design) -> Prepared:
         raise NotImplementedError
+
+    def _prepare(self, columns: Columns, y: Any, design: Design) -> Prepared:
+        check_weights(Network(fewest_features(columns), layer_sizes(self.hidden_layer_sizes)))
+        return self._read(columns, y, design)
 
     def _likelihood(self, data: Prepared, pilot: bool = False) -> Likelihood:
         raise NotImplementedError
 
-    def _share(self, data: Prepared) -> float:
-        """The independent rows that the data are worth, as a share of the rows given."""
-        wanted, count = self.effective_n_samples, data.table.count
-        if wanted == "auto":
-            task = Task(effective_rows, (data,), (self._likelihood(data, pilot=True),))
-            return float(min(raise_first(run_tasks([task], 1))[0] / count, 1.0))
-        if wanted is not None and wanted > len(data.table.given):
-            raise ValueError(
-                f"effective_n_samples={wanted} is more than the {len(data.table.given)} rows "
-                "given. Lower it, or use 'auto'."
-            )
-        return 1.0 if wanted is None else float(wanted if wanted < 1 else wanted / count)
+    def _share(self, data: Prepared, before: BayesianFit | None = None) -> tuple[float, float]:
+        """The independent rows that the data are worth, as a share of the rows given.
+
+        Then the least that a linear fit allows. While that stays as it was ``before``, so does
+        the first.
+        """
+        wanted, given = self.effective_n_samples, data.table.n_given
+        if wanted != "auto":
+            if wanted is not None and wanted > (count := max(given, len(data.table.given))):
+                raise ValueError(
+                    f"effective_n_samples={wanted} is more than the {count:.0f} rows given. Lower "
+                    "it, or use 'auto'."
+                )
+            return 1.0 if wanted is None else float(wanted if wanted < 1 else wanted / given), 0.0
+        data = data.by_default()
+        screen = Screen.of(data)
+        least, most = screen.fewest / given, min(data.table.count / given, 1.0)
+        if before and before.history and is_settled(before.history.screened, least):
+            return min(max(before.share, least), most), before.history.screened
+        task = Task(effective_rows, (data,), (self._likelihood(data, pilot=True), screen))
+        return min(raise_first(run_tasks([task], 1))[0] / given, most), least
 
     def _model(self, data: Prepared, hidden: tuple[int, ...]) -> Model:
         check_weights(Network(len(data.encoder.families), hidden))  # before the prior is laid out
@@ -140,10 +151,6 @@ class BayesianNetwork(Stored):
     def _adopt(self, data: Prepared, attributes: dict[str, Any]) -> None:
         self.__dict__.update(attributes)
 
-    def _found(self, data: Prepared, share: float) -> dict[str, Any]:
-        """Parameters that state what "auto" read from the data."""
-        return {"effective_n_samples": share if share < 1 else None}
-
     def fit(
         self,
         X: ArrayLike,
@@ -158,31 +165,29 @@ class BayesianNetwork(Stored):
         X : array, sparse matrix or frame of shape (n_samples, n_features)
             It may hold text, categories and missing values. A pandas index gives the times.
         y : array-like of shape (n_samples,)
+            The target.
         sample_weight : array-like of shape (n_samples,), default=None
-            Only their ratios matter. A weight of 2 is a row entered twice, and 0 drops it.
+            Whole numbers are counts: 2 is a row entered twice, and 0 drops it. Of other weights
+            only the ratios matter.
         groups : array-like of shape (n_samples,), default=None
             Labels of rows that may share their errors, such as a site's.
         """
         self._check_parameters()
         before = getattr(self, "result_", None) if self.warm_start and self._hybrid else None
-        if before is not None:
-            read_inputs(X, self)
-        self._fit(*read_design(X, y, sample_weight, groups), y, before)
+        self._fit(read_inputs(X), y, Design.read(X, y, sample_weight, groups), before)
         self._warn_if_chains_disagree()
         return self
 
     @atomic
-    def _fit(self, columns: Columns, design: Design, y: Any, before: BayesianFit | None) -> None:
-        if before is not None and before.ends is None:
-            before = None
-        data = self._prepare(columns, y, design, before)
+    def _fit(self, columns: Columns, y: Any, design: Design, before: BayesianFit | None) -> None:
+        data = self._prepare(columns, y, design)
         plan = self._plan(data)
-        if before is not None and plan.model.network != before.posterior.network:
-            raise ValueError("warm_start needs the same network as before. Set warm_start=False.")
-        known = before is not None and self.effective_n_samples == "auto"
-        plan = plan.counting(before.share if before and known else self._share(data))
-        tasks = plan.tasks(starts=before.ends if before else None)
-        chains = run_tasks(tasks, self.n_jobs, progress="Chains" if self.verbose else None)
+        with one_blas_thread():
+            warm = warm_start(before, data, plan.model)
+        self._met_news = warm is None or warm.surprised
+        plan = plan.counting(*self._share(data, None if self._met_news else before))
+        progress = "Chains" if self.verbose else None
+        chains = run_tasks(plan.tasks(warm=warm), self.n_jobs, progress=progress)
         self._adopt(data, plan.finish(raise_first(chains)))
 
     def _warn_if_chains_disagree(self) -> None:
@@ -201,7 +206,7 @@ class BayesianNetwork(Stored):
         """Batches of rows, and a function that gives the likelihood's forecast for any."""
         check_is_fitted(self, "result_")
         fit, posterior = self.result_, self.result_.posterior
-        features = fit.encoder.encode(read_inputs(X, self))
+        features = fit.encoder.encode(fit.schema.read(X, self))
 
         def forecast(rows: slice) -> Any:
             outputs, count = fit.outputs(features, rows), rows.stop - rows.start
@@ -217,6 +222,10 @@ class BayesianNetwork(Stored):
         That is a median shaped (n_samples, n_draws), or probabilities with a last axis for the
         classes. The draws are in the same order in every call.
         """
+        check_is_fitted(self, "result_")
+        posterior = self.result_.posterior
+        n_classes = getattr(posterior.likelihood, "n_classes", 1)
+        check_output("The draws", n_rows(X), posterior.log_likelihood.size * n_classes)
         return gather(self, X, False, lambda _, forecast: forecast.draws)
 
     def is_extrapolating(self, X: ArrayLike) -> Flags:
@@ -227,7 +236,7 @@ class BayesianNetwork(Stored):
         About 1 in 100 ordinary rows is flagged, or fewer.
         """
         check_is_fitted(self, "result_")
-        return self.result_.excludes(read_inputs(X, self))
+        return self.result_.excludes(self.result_.schema.read(X, self))
 
     @property
     def posterior_(self) -> dict[str, Floats]:

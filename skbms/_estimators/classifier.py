@@ -9,8 +9,7 @@ from sklearn.base import ClassifierMixin
 from .._core.model.likelihoods.classes import Classes
 from .._data.prepared import Prepared, prepare_classes
 from .._data.reading.frames import Columns
-from .._data.rows.table import Design
-from .._fit.result import BayesianFit
+from .._data.rows.design import Design
 from .._utils.validation import check_choice
 from .bayesian import BayesianNetwork
 from .predictive import ProbabilityMixin
@@ -96,11 +95,8 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
         super()._check_parameters()
         check_choice(self.prior, "prior", ("ard", "gaussian"))
 
-    def _prepare(
-        self, columns: Columns, y: Any, design: Design, before: BayesianFit | None = None
-    ) -> Prepared:
-        known = None if before is None else before.encoder
-        return prepare_classes(columns, y, design, bool(self.input_transform), self._linear, known)
+    def _read(self, columns: Columns, y: Any, design: Design) -> Prepared:
+        return prepare_classes(columns, y, design, self._reading)
 
     def _likelihood(self, data: Prepared, pilot: bool = False) -> Classes:
         return Classes(len(data.rows.y))

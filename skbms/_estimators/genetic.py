@@ -17,16 +17,18 @@ from .._core.model.priors import WeightPrior
 from .._core.optimize.genetic import Settings, train
 from .._core.optimize.objective import LeastSquares
 from .._core.types import Flags, Floats, Ints
-from .._data.prepared import prepare_numbers
+from .._data.features.encoder import fewest_features
+from .._data.prepared import Reading, prepare_numbers
 from .._data.reading.frames import read_inputs
-from .._data.rows.table import Design, Table, read_design
+from .._data.rows.design import Design
+from .._data.rows.table import Table
 from .._fit.criteria import information_criteria
 from .._fit.result import GeneticFit
 from .._predict.trends import continued
 from .._storage import format_1
 from .._storage.stored import Stored
 from .._utils.atomic import atomic
-from .._utils.limits import check_bytes, check_network_size
+from .._utils.limits import check_bytes, check_network_size, check_weights
 from .._utils.parallel import Task, raise_first, run_tasks
 from .._utils.validation import (
     check_choice,
@@ -36,6 +38,7 @@ from .._utils.validation import (
     draw_seeds,
     layer_sizes,
 )
+from .predictive import ScoreMixin
 
 #: With fewer rows than this for each weight, ``early_stopping="auto"`` is on.
 _ROWS_PER_WEIGHT = 10
@@ -65,7 +68,7 @@ def _time_ranks(design: Design) -> Ints:
     return np.argsort(np.lexsort(keys)) if keys else np.arange(len(design.weight))
 
 
-class GAMLPRegressor(RegressorMixin, Stored):
+class GAMLPRegressor(ScoreMixin, RegressorMixin, Stored):
     """A network whose weights are found by a real-coded, elitist genetic algorithm.
 
     It takes the same raw frames, weights and groups as `BayesianMLPRegressor`. A missing input
@@ -209,6 +212,11 @@ class GAMLPRegressor(RegressorMixin, Stored):
         given["n_iter_no_change"] = self.n_iter_no_change or patience
         return Settings(**given)
 
+    @property
+    def _reading(self) -> Reading:
+        robust, linear = bool(self.input_transform), not layer_sizes(self.hidden_layer_sizes)
+        return Reading(robust, linear, screened=robust, support=None, transform=None)
+
     def _hold_out(self, table: Table, network: Network, rng: np.random.Generator) -> Flags:
         """Which of the distinct rows to validate on."""
         design, n = table.design, len(table.y)
@@ -239,13 +247,9 @@ class GAMLPRegressor(RegressorMixin, Stored):
         """Evolve the weights. The arguments are as for `BayesianMLPRegressor.fit`."""
         settings, hidden = self._settings(), layer_sizes(self.hidden_layer_sizes)
         split_seed, seed = draw_seeds(self.random_state, 2)
-        (columns, design), robust = (
-            read_design(X, y, sample_weight, groups),
-            bool(self.input_transform),
-        )
-        data = prepare_numbers(
-            columns, y, design, robust=robust, linear=not hidden, drop_wild=robust
-        )
+        columns, design = read_inputs(X), Design.read(X, y, sample_weight, groups)
+        check_weights(Network(fewest_features(columns), hidden))
+        data = prepare_numbers(columns, y, design, self._reading)
         rows, table, units = data.rows, data.table, data.units
         assert units is not None
         network = Network(rows.X.shape[1], hidden, activation=self.activation)
@@ -260,7 +264,9 @@ class GAMLPRegressor(RegressorMixin, Stored):
         )
         ((theta, losses),) = raise_first(run_tasks([task], 1))
         log = {name: values * (units.spread * units.spread) for name, values in losses.items()}
-        self.result_ = GeneticFit(data.encoder, units, network, theta, log)
+        self.result_ = GeneticFit(
+            data.schema, data.encoder, units, network, theta, log, table.count / table.n_given
+        )
         self.loss_curve_, self.n_iter_ = log["min"].tolist(), len(log["min"])
         self.validation_rows_ = np.sort(_time_ranks(design)[table.given[held[table.source]]])
         self.validation_scores_ = None
@@ -272,7 +278,8 @@ class GAMLPRegressor(RegressorMixin, Stored):
         loss = max(error, 2 * PRECISION_PRIOR[1] / n)
         log_likelihood = -n * (math.log(2 * math.pi * loss) / 2 + 0.5 + math.log(units.spread))
         self.n_parameters_ = network.n_weights + 1
-        self.aic_, self.bic_ = information_criteria(log_likelihood, self.n_parameters_, n)
+        criteria = information_criteria(log_likelihood, network.n_weights, 1, n, table.n_given)
+        self.aic_, self.bic_ = (value - 2 * data.log_slips for value in criteria)
         self.__dict__.update(columns.attributes())
         return self
 
@@ -290,7 +297,7 @@ class GAMLPRegressor(RegressorMixin, Stored):
         """The network's output, in the units of y."""
         check_is_fitted(self)
         fit = self.result_
-        values = fit.encoder.encode(read_inputs(X, self)).values
+        values = fit.encoder.encode(fit.schema.read(X, self)).values
         parts = (values[k : k + _BATCH_ROWS] for k in range(0, len(values), _BATCH_ROWS))
         fixed = (fit.network, fit.theta[None], fit.encoder.numbers)
         outputs = [continued(*fixed, part)[0, 0, : len(part)] for part in parts]

@@ -7,22 +7,24 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn.base import is_classifier
-from sklearn.utils import _safe_indexing
+from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from .._core.distributions.predictive import Forecast, NormalForecast
 from .._core.types import Floats
-from .._data.reading.frames import read_numbers
-from .._data.reading.index import n_rows, times_of
-from .._data.rows.table import Design
+from .._data.reading.arguments import read_numbers, read_weights
+from .._data.reading.index import n_rows
+from .._data.reading.schema import Schema
+from .._data.rows.design import Design
 from .._predict.errors import ErrorModel
-from .._utils.limits import check_bytes
+from .._utils.limits import check_output
 from .._utils.parallel import map_threads
 from .._utils.validation import central_levels, check_count, check_levels, draw_seeds
 from .._utils.wrappers import innermost
+
+#: Solving for a quantile takes as much memory as this many rows of the result.
+_FEWEST_ROWS = 256
 
 _if_classes = available_if(is_classifier)
 _if_bayesian = available_if(lambda self: self._has_forecasts())
@@ -47,6 +49,33 @@ def read_forecasts(estimator: Any, X: Any, read: Callable[[slice, Forecast], Flo
         )
     mean, std = map(np.ravel, model.predict(inputs, return_std=True))
     return read(slice(len(mean)), NormalForecast(mean, std))
+
+
+def schema_of(estimator: Any) -> Schema | None:
+    """That of our network inside any pipelines and searches. Other estimators have none."""
+    model = innermost(estimator, None, "n_parameters_")[0]
+    return getattr(getattr(model, "result_", None), "schema", None)
+
+
+def read_observed(
+    estimator: Any, X: Any, y: Any, sample_weight: Any = None
+) -> tuple[Floats, Floats | None]:
+    """Values to score an estimator on, and their weights. Rows with a code get none."""
+    weight, schema = read_weights(sample_weight, X), schema_of(estimator)
+    values = read_numbers(y, X, needed=True if weight is None else weight > 0)
+    known = np.isfinite(values if schema is None else schema.observed(values))
+    if not known.all() and not (weight := known * (1.0 if weight is None else weight)).any():
+        raise ValueError("Every y is a code for a missing value, which leaves nothing to score.")
+    return np.where(known, values, values[known][0]), weight
+
+
+class ScoreMixin:
+    """For a regressor whose schema knows the codes of its target."""
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R^2, over the rows whose y is not a code for a missing value."""
+        values, weight = read_observed(self, X, y, sample_weight)
+        return float(r2_score(values, self.predict(X), sample_weight=weight))  # type: ignore[attr-defined]
 
 
 class ProbabilityMixin:
@@ -74,6 +103,9 @@ class ForecastMixin:
 
     __metadata_request__predict = {"return_std": True, "quantiles": True, "include_noise": True}  # noqa: RUF012
 
+    n_jobs: int | None
+    _forecaster: Callable[[Any, bool], tuple[list[slice], Callable[[slice], Any]]]
+
     def _has_forecasts(self) -> bool:
         return True
 
@@ -87,6 +119,7 @@ class ForecastMixin:
 
     def _quantiles(self, X: Any, quantiles: ArrayLike, include_noise: bool) -> Floats:
         levels = check_levels(quantiles, "quantiles")
+        check_output("The quantiles", max(n_rows(X), _FEWEST_ROWS), len(levels))
         return self._gather(X, include_noise, lambda _, f: f.quantiles(levels))
 
     def _predict_point(self, X: Any, include_noise: bool) -> Any:
@@ -156,17 +189,20 @@ class ForecastMixin:
 
         At a floor or ceiling it is a log probability. On a grid it is that of a probability over
         the step, so for counts it is a log probability too. Beyond a limit that you stated it is
-        minus infinity. Beyond one that was only read from the data, y is scored as at the limit.
+        minus infinity. Where y is a code that training had for a missing value, it is NaN.
         """
-        values = read_numbers(y, X)
-        return self._gather(X, True, lambda rows, f: f.log_density(values[rows]))
+        values, schema = read_numbers(y, X), schema_of(self)
+        logs = self._gather(X, True, lambda rows, f: f.log_density(values[rows]))
+        if schema is not None and schema.target_codes is not None:
+            logs[schema.target_codes.find(values[:, None])[0][:, 0]] = np.nan
+        return logs
 
     @_if_bayesian
     def sample_y(
         self,
         X: ArrayLike,
         n_samples: int = 1,
-        random_state: Any = 0,
+        random_state: Any = None,
         *,
         include_noise: bool = True,
         groups: ArrayLike | None = None,
@@ -176,29 +212,36 @@ class ForecastMixin:
         Down a column the noise is as correlated as the training errors were, between near times
         and within ``groups``, so totals and maxima are calibrated. If the model was fitted on a
         series and X has no times, its rows are taken to follow one another.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The inputs, with any times in a pandas index.
+        n_samples : int, default=1
+            Forecasts for each row.
+        random_state : int, RandomState, Generator or None, default=None
+            Under None, separate calls are independent. A seed repeats a call on the same rows.
+        include_noise : bool, default=True
+            If False, give each posterior draw's median.
+        groups : array-like of shape (n_rows,), default=None
+            Labels of rows that share their errors, as in `fit`.
         """
         check_count(n_samples, "n_samples")
-        count, what = n_rows(X), f"{n_samples:,} samples for each row"
-        check_bytes(8 * n_samples * count, what, "Ask for fewer, or pass X in parts.")
+        check_output("The samples", count := n_rows(X), n_samples)
         choice, noise = draw_seeds(random_state, 2)
-        design = Design.read(X, groups=groups)
-        # The seed takes in the rows, so that separate calls do not repeat the same noise.
-        stream = np.random.default_rng([noise, _fingerprint(X)])
-        check_is_fitted(self)
-        errors = self._error_model()
-        if errors is None:
+        design, (batches, forecast) = (
+            Design.read(X, groups=groups),
+            self._forecaster(X, include_noise),
+        )
+        # The seed takes in the first forecasts, so that one seed gives other rows other noise.
+        first = forecast(slice(0, min(count, 8))).point().astype(np.float32)
+        stream = np.random.default_rng([noise, zlib.crc32(first.tobytes())])
+        if (errors := self._error_model()) is None:
             scores = stream.standard_normal((count, n_samples))
         else:
             scores = errors.scores(stream, design, n_samples)
-        return self._gather(
-            X, include_noise, lambda rows, f: f.sample(np.random.default_rng(choice), scores[rows])
-        )
 
+        def sample(rows: slice) -> Floats:
+            return forecast(rows).sample(np.random.default_rng(choice), scores[rows])
 
-def _fingerprint(X: Any) -> int:
-    """Of the first and last rows, with any times."""
-    ends = _safe_indexing(
-        X.tocsr() if issparse(X) else X, np.r_[: min(8, n_rows(X)), -1] % n_rows(X)
-    )
-    cells = np.asarray(ends.toarray() if issparse(ends) else ends, dtype=object)
-    return zlib.crc32(repr((cells.tolist(), times_of(ends))).encode())
+        return np.concatenate(map_threads(sample, batches, self.n_jobs))

@@ -5,19 +5,18 @@ from typing import Any
 from sklearn.base import RegressorMixin
 
 from .._core.model.likelihoods.regression import NOISES, Regression
-from .._data.prepared import Prepared, prepare_numbers
+from .._data.prepared import Prepared, Reading, prepare_numbers
 from .._data.reading.frames import Columns
-from .._data.rows.table import Design
+from .._data.rows.design import Design
 from .._data.target.support import as_parameter, check_support
-from .._fit.result import BayesianFit
 from .._predict.errors import ErrorModel
 from .._storage import format_1
 from .._utils.validation import check_choice, check_number
 from .bayesian import BayesianNetwork
-from .predictive import ForecastMixin
+from .predictive import ForecastMixin, ScoreMixin
 
 
-class BayesianMLPRegressor(ForecastMixin, RegressorMixin, BayesianNetwork):
+class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNetwork):
     """A neural network with a posterior over its weights, and its evidence.
 
     Pass raw data: text, categories and gaps in X, and a skewed, rounded or censored y.
@@ -113,11 +112,6 @@ class BayesianMLPRegressor(ForecastMixin, RegressorMixin, BayesianNetwork):
     (100, 2)
     """
 
-    _reading = (
-        *("input_transform", "target_transform", "boxcox_power", "target_offset"),
-        *("target_support", "sampler", "_linear"),
-    )
-
     def __init__(
         self,
         hidden_layer_sizes: int | tuple[int, ...] = (16, 16),
@@ -193,43 +187,36 @@ class BayesianMLPRegressor(ForecastMixin, RegressorMixin, BayesianNetwork):
         if not self._hybrid and self._unless_the_papers(self.target_support):
             raise ValueError("sampler='am' takes y as exact. Use sampler='hybrid' for a support.")
 
-    def _prepare(
-        self, columns: Columns, y: Any, design: Design, before: BayesianFit | None = None
-    ) -> Prepared:
-        support = self._unless_the_papers(self.target_support)
-        return prepare_numbers(
-            columns,
-            y,
-            design,
-            robust=self._unless_the_papers(self.input_transform) is not None,
-            linear=self._linear,
-            support=support,
-            transform=self._unless_the_papers(self.target_transform),
-            power=float(self.boxcox_power),
-            offset=float(self.target_offset),
-            drop_wild=support is not None,
-            scales=before and (before.encoder, before.units),
+    @property
+    def _reading(self) -> Reading:
+        support, transform = map(
+            self._unless_the_papers, (self.target_support, self.target_transform)
         )
+        return Reading(
+            robust=self._unless_the_papers(self.input_transform) is not None,
+            linear=super()._reading.linear,
+            screened=support is not None,
+            support=support,
+            transform=transform,
+            power=float(self.boxcox_power) * (transform == "boxcox"),
+            offset=float(self.target_offset) * (transform in ("log", "boxcox")),
+        )
+
+    def _read(self, columns: Columns, y: Any, design: Design) -> Prepared:
+        return prepare_numbers(columns, y, design, self._reading)
 
     def _likelihood(self, data: Prepared, pilot: bool = False) -> Regression:
         return NOISES["auto" if pilot else self.noise if self._hybrid else "gaussian"]
 
-    def _found(self, data: Prepared, share: float) -> dict[str, Any]:
-        found, units = super()._found(data, share), data.units
-        if self._hybrid and units is not None:
-            if self.target_support == "auto":
-                found["target_support"] = as_parameter(units.support)
-            if self.target_transform == "auto" and units.power is None:
-                found["target_transform"] = None
-            elif self.target_transform == "auto":
-                found |= {"boxcox_power": units.power, "target_offset": units.offset}
-                found["target_transform"] = "boxcox"
-        return found
-
     @property
     def target_support_(self) -> dict[str, float]:
         units = self.result_.units
-        return {} if units is None else as_parameter(units.support)
+        return {} if units is None else as_parameter(units.probable)
+
+    @property
+    def limit_probabilities_(self) -> dict[float, float]:
+        units = self.result_.units
+        return {limit.value: 1 - limit.doubt for limit in (units.limits if units else ())}
 
     def _error_model(self) -> ErrorModel | None:
         return self.result_.errors

@@ -1,5 +1,7 @@
 """Counting the independent rows, from the residuals of a pilot fit."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._core.blas import one_blas_thread
@@ -10,7 +12,7 @@ from .._core.sampling import annealing, schedule
 from .._core.sampling.chain import Chain
 from .._core.types import Floats
 from .._data.prepared import Prepared
-from .._data.rows.dependence import AFTER_A_NETWORK, belief_in_order, inflation
+from .._data.rows.dependence import AFTER_A_NETWORK, belief_in_order, cells_vary, inflation
 from .._data.rows.table import kish
 from .._stats.ridge import Ridge
 from .._stats.series import totals
@@ -23,23 +25,38 @@ _SETTLED, _MAX_ROUNDS = 1.1, 4
 _FEWEST = 5.0
 
 
-def effective_rows(data: Prepared, likelihood: Likelihood) -> float:
-    """How many independent rows the data are worth. It depends on no seed and no model's size.
+class Screen(NamedTuple):
+    """What the residuals of a linear fit show. Its misfit looks like shared noise too."""
+
+    belief: float  # that the rows are a series
+    fewest: float  # that they can be worth
+
+    @classmethod
+    def of(cls, data: Prepared) -> "Screen":
+        table, X = data.table, data.rows.X
+        with one_blas_thread():
+            ridge = Ridge(X, table.weight)
+            residuals = np.array([ridge.residuals(target)[0] for target in data.targets])
+            belief = belief_in_order(table, residuals)
+            related = belief or table.design.group is not None or cells_vary(table)
+            tau = inflation(table, X, residuals, belief) if related else 1.0
+        return cls(belief, min(max(table.count / tau, _FEWEST), table.count))
+
+
+def is_settled(before: float, after: float) -> bool:
+    """Whether two counts, or two shares, are as good as the same."""
+    return max(before, after) < _SETTLED * min(before, after)
+
+
+def effective_rows(data: Prepared, likelihood: Likelihood, screen: Screen) -> float:
+    """How many independent rows the data are worth. It depends on no seed and no parameter.
 
     A fit that trusts every row absorbs some of the shared noise, so the pilot is refitted with the
     weight that its residuals call for. Groups are distrusted at first, since a network that had
-    memorised them would leave no trace of that in its residuals. A linear fit, whose misfit looks
-    like shared noise too, sets the most that tau can be.
+    memorised them would leave no trace of that in its residuals.
     """
-    table, X = data.table, data.rows.X
-    design, most = table.design, float(table.tallies.sum())
-    with one_blas_thread():
-        ridge = Ridge(X, table.weight)
-        linear = np.array([ridge.residuals(target)[0] for target in data.targets])
-        belief = belief_in_order(table, linear)
-        if table.only_copies and design.group is None and not belief:
-            return most
-        fewest = max(table.count / inflation(table, X, linear, belief), _FEWEST)
+    table, X, (belief, fewest) = data.table, data.rows.X, screen
+    design, most = table.design, table.count
     if fewest >= most:
         return most
 
@@ -55,7 +72,8 @@ def effective_rows(data: Prepared, likelihood: Likelihood) -> float:
 
     def count(errors: Floats) -> float:
         with one_blas_thread():
-            tau = inflation(table, X, errors, belief)
+            variances = None if data.classes is None else abs(errors) * (1 - abs(errors))
+            tau = inflation(table, X, errors, belief, variances)
         return min(max(table.count / tau, fewest), most)
 
     def anneal(n: float, steps: int, seed: int) -> Chain:
@@ -73,7 +91,7 @@ def effective_rows(data: Prepared, likelihood: Likelihood) -> float:
         chain = max(chain, anneal(n, n_steps, 1), key=lambda c: c.log_likelihood.mean())
         found = count(residuals(chain))
     for seed in range(2, 2 + _MAX_ROUNDS):
-        if max(n, found) < _SETTLED * min(n, found) or min(n, found) >= ceiling:
+        if is_settled(n, found) or min(n, found) >= ceiling:
             break
         # Each refit shows only a little more dependence than it assumed, so go further.
         n = max(found / min((n / found) ** 2, 3), fewest) if found < n else found

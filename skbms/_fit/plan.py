@@ -25,8 +25,10 @@ from .._stats.series import slots
 from .._utils.limits import check_bytes, check_network_size
 from .._utils.parallel import Task
 from .._utils.validation import draw_seeds
-from .criteria import information_criteria
-from .result import BayesianFit, Pointwise
+from .criteria import for_all_rows, information_criteria
+from .limits import weigh_limits
+from .result import BayesianFit, History, Pointwise
+from .warm_start import WarmStart, row_hashes
 
 #: Training rows kept, to compare chains and to match hidden units across draws.
 _PROBE_ROWS = 256
@@ -47,6 +49,7 @@ class Plan:
     steps: int | None  # as the user gave them
     seed: int
     share: float = 1.0  # of the rows given, how many they count as
+    screened: float = 1.0  # see `History`
 
     def __post_init__(self) -> None:
         network, n_draws = self.model.network, self.n_chains * self.n_draws
@@ -67,45 +70,45 @@ class Plan:
         )
         return int(self.steps or default)
 
-    def counting(self, share: float) -> "Plan":
+    def counting(self, share: float, screened: float = 1.0) -> "Plan":
         """The same, with the given rows worth this share of their number."""
-        return replace(self, rows=self.data.counting(share), share=share)
+        return replace(self, rows=self.data.counting(share), share=share, screened=screened)
 
-    def tasks(self, first: int = 0, starts: Population | None = None) -> list[Task]:
-        """One for each chain from ``first`` on. With ``starts``, they skip the annealing."""
+    def tasks(self, first: int = 0, warm: WarmStart | None = None) -> list[Task]:
+        """One for each chain from ``first`` on."""
         seeds, settings = (
             draw_seeds(self.seed, self.n_chains),
             (self.model, self.n_steps, self.n_draws),
         )
-        if starts is not None:
-            ends = (starts.take([k % len(starts.theta)]) for k in range(self.n_chains))
-            pairs = zip(seeds, ends, strict=True)
-            return [Task(annealing.resume, (self.rows,), (*settings, *pair)) for pair in pairs]
+        if warm is not None:
+            ends = (warm.states.take([k % len(warm.states.theta)]) for k in range(self.n_chains))
+            return [
+                Task(annealing.resume, (self.rows,), (*settings, seed, end, warm.surprised))
+                for seed, end in zip(seeds, ends, strict=True)
+            ]
         run = annealing.run_hybrid if self.hybrid else paper.run_paper
         return [Task(run, (self.rows,), (*settings, seed)) for seed in seeds[first:]]
 
     def _blocks(self) -> Ints:
         """For each distinct row, a label that it shares with those that it depends on."""
         table, count = self.data.table, len(self.rows.X)
-        design, tau = table.design, table.tallies.sum() / self.rows.n
+        design, tau = table.design, table.count / self.rows.n
         if design.group is None and tau < 1.05:
             return np.arange(count)
         labels = design.group
         if labels is None:
             slot = np.arange(len(table.source)) if design.time is None else slots(design.time)[0]
             labels = slot // np.ceil(2 * tau * len(np.unique(slot)) / len(slot)).astype(int)
-        blocks = np.empty(count, dtype=int)
-        blocks[table.source] = labels
-        return np.unique(blocks, return_inverse=True)[1]
+        return np.unique(table.distinct(labels), return_inverse=True)[1]
 
     def _pointwise(self, posterior: Posterior) -> Pointwise:
         blocks = self._blocks()
         turn = np.random.default_rng(0).permutation(blocks.max() + 1)[blocks]
         kept = np.sort(np.argsort(turn, kind="stable")[:_POINTWISE_ROWS])
         logs = posterior.pointwise(self.rows.take(kept)) + self.data.log_jacobian[kept].astype("f4")
-        return Pointwise(
-            logs, self.rows.weight[kept], np.unique(blocks[kept], return_inverse=True)[1]
-        )
+        blocks = np.unique(blocks[kept], return_inverse=True)[1]
+        repeats = self.data.table.repeats[kept] if blocks.max() + 1 == len(kept) else 1.0
+        return Pointwise(logs, self.rows.weight[kept], blocks, repeats)
 
     def _best_log_likelihood(self, chains: Sequence[Chain]) -> float:
         """After climbing from the best draw, for AIC and BIC."""
@@ -141,20 +144,27 @@ class Plan:
         probe = rows.X[np.random.default_rng(0).permutation(len(rows.X))[:_PROBE_ROWS]]
         ends = Population(*map(np.array, zip(*(c.draws.particle(-1) for c in kept), strict=True)))
         domain = Domain.fit(rows.X, data.encoder.numbers)
-        extras = (self._pointwise(posterior), errors, ends, self.share)
+        units = data.units and weigh_limits(data.units, posterior, rows)
+        history = History(row_hashes(data.table), data.table.n_given, self.screened)
+        extras = (probe, self._pointwise(posterior), errors, ends, self.share, history)
         best = self._best_log_likelihood(chains) + jacobian
-        aic, bic = information_criteria(float(best), model.n_parameters, n)
+        counts = model.likelihood.n_parameters, n, n / self.share
+        aic, bic = information_criteria(float(best), model.network.n_weights, *counts)
+
+        def stated(log_evidence: Any) -> Any:
+            return for_all_rows(log_evidence + jacobian, *counts) + data.log_slips
+
         return {
-            "result_": BayesianFit(data.encoder, data.units, domain, posterior, probe, *extras),
-            "log_evidence_": pooled.log_evidence + jacobian,
-            "log_evidence_se_": pooled.error,
+            "result_": BayesianFit(data.schema, data.encoder, units, domain, posterior, *extras),
+            "log_evidence_": stated(pooled.log_evidence),
+            "log_evidence_se_": pooled.error / self.share,
             "evidence_converged_": pooled.converged,
-            "chain_log_evidence_": np.array([c.log_evidence for c in chains]) + jacobian,
+            "chain_log_evidence_": stated(np.array([chain.log_evidence for chain in chains])),
             "chain_disagreement_": posterior.disagreement(probe),
             "effective_n_samples_": float(f"{n:.7g}"),
             "n_parameters_": model.n_parameters,
             "n_steps_": self.n_steps,
-            "aic_": aic,
-            "bic_": bic,
+            "aic_": aic - 2 * data.log_slips,
+            "bic_": bic - 2 * data.log_slips,
             **data.table.columns.attributes(),
         }

@@ -1,6 +1,7 @@
 """What a fit leaves behind."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from .._core.sampling.state import Population
 from .._core.types import Flags, Floats, Ints, Singles
 from .._data.features.encoder import Encoder, Features
 from .._data.reading.frames import Columns
+from .._data.reading.schema import Schema
 from .._predict.domain import Domain
 from .._predict.errors import ErrorModel
 from .._predict.trends import continued
@@ -23,12 +25,23 @@ class Pointwise:
     log_likelihood: Singles  # unweighted, in the user's units: (draw, row)
     weight: Floats  # in the fit
     block: Ints  # the same for rows that depend on each other
+    repeats: Floats | float = 1.0  # the independent observations that each stands for
+
+
+@dataclass(frozen=True)
+class History:
+    """What a warm start needs in order to see what is new."""
+
+    hashes: Any  # of each distinct row's inputs, and then of the whole row
+    n_given: float
+    screened: float  # the least share of the rows that a linear fit took for independent
 
 
 @dataclass(frozen=True)
 class BayesianFit:
     """A posterior, and all that leads from the user's data to it and back."""
 
+    schema: Schema
     encoder: Encoder
     units: Units | None  # None for classes
     domain: Domain
@@ -39,6 +52,7 @@ class BayesianFit:
     errors: ErrorModel | None = None
     ends: Population | None = None  # each chain's last state
     share: float = 1.0  # effective rows over given rows
+    history: History | None = None  # None before format 3
 
     def outputs(self, features: Features, rows: slice) -> Singles:
         """For a batch of rows. The draws disagree about any features that are unknown."""
@@ -62,7 +76,7 @@ class BayesianFit:
     def excludes(self, columns: Columns) -> Flags:
         outside = self.domain.excludes(self.encoder.encode(columns).values)
         for category in self.encoder.categories:
-            labels = columns.labels(category.column)
+            labels = columns.text[category.column]
             known = (np.array(labels.levels) != "")[labels.codes]
             outside |= (category.positions(labels) < 0) & known & category.closed
         return outside
@@ -70,8 +84,10 @@ class BayesianFit:
 
 @dataclass(frozen=True)
 class GeneticFit:
+    schema: Schema
     encoder: Encoder
     units: Units
     network: Network
     theta: Floats
     log: dict[str, Floats]  # by generation, in the units of y
+    share: float = 1.0  # rows without copies over given rows

@@ -11,7 +11,8 @@ from scipy.optimize import nnls
 
 from .._core.types import Floats, Ints
 from .._data.rows.dependence import belief_in_order
-from .._data.rows.table import Design, Table
+from .._data.rows.design import Design
+from .._data.rows.table import Table
 from .._stats.series import lagged_products, slots
 
 

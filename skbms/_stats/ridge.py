@@ -22,6 +22,11 @@ class Ridge:
         self.shrink = squares / (squares + _PENALTIES)
         self.slack = (1 - self.share[:, None] - self.basis**2 @ self.shrink).clip(min=1e-6)
 
+    @property
+    def leverage(self) -> Floats:
+        """How far each row's inputs are from the others', under the least penalty."""
+        return (1 - self.slack[:, 0]) / self.share
+
     def residuals(self, y: Floats) -> tuple[Floats, Floats]:
         """With each row in the fit, and with it left out."""
         target = (y - self.share @ y) * self.root

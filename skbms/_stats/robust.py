@@ -2,10 +2,19 @@
 
 import numpy as np
 
-from .._core.types import Flags, Floats
+from .._core.types import Floats, Ints
 
-#: A value is wild if a gap of this many times the range of the rest lies between it and them.
-_WILD = 20.0
+#: Values are outliers beyond a gap that the tail of the rest would leave with this chance...
+_CHANCE = 0.01
+#: ...if they are this many times as far out, and no more than one in so many.
+_FAR = 5.0
+#: A value is on a grid if it is within this share of a step.
+GRID_SLACK = 0.01
+
+
+def sums(labels: Ints, values: Floats) -> Floats:
+    """Of the values with each label."""
+    return np.bincount(labels, values).astype(float)
 
 
 def moments(values: Floats, weight: Floats) -> tuple[float, float]:
@@ -17,23 +26,43 @@ def moments(values: Floats, weight: Floats) -> tuple[float, float]:
     return float(mean * size), float(spread * size * (np.ptp(relative) > 1e-14))
 
 
-def wild(values: Floats) -> Flags:
-    """The few values that cannot be on the same scale as the rest, such as a -9999.
+def _edge(values: Floats, counts: Floats) -> float:
+    """The highest of these sorted values that is no outlier."""
+    first = 1 + np.searchsorted(counts.cumsum(), counts.sum() / 4)
+    if len(values) < first + 2:
+        return float(values[-1])
+    halves, below = values[first - 1 :] / 2, counts[first:].cumsum()  # halves cannot overflow
+    logs = np.log(halves[1:] - halves[0] + np.diff(halves).min())
+    few = _FAR * (below[-1] - below[:-1]) <= below[-1]
+    for last in np.flatnonzero(few & (np.diff(logs) > np.log(_FAR))):
+        size = max(int(np.sqrt(below[last])), 1)
+        top = logs[np.searchsorted(below, below[last] - np.arange(size + 1))]
+        heaviness = np.mean(top[:-1] - top[-1])  # of a Pareto tail (Hill, 1975)
+        if logs[last + 1] - logs[last] > heaviness * size * (_CHANCE ** (-1 / size) - 1):
+            return float(values[first + last])
+    return float(values[-1])
 
-    At most three distinct values at each end qualify, in under 5% of the rows, and the rest must
-    have ten distinct values to be judged by.
+
+def bulk(values: Floats, counts: Floats) -> tuple[float, float]:
+    """The range of the values without any outliers. ``counts`` are numbers of rows.
+
+    Distances are from the opposite quartile. The heavier the tail, the wider a gap must be.
     """
-    distinct, flags = np.unique(values[~np.isnan(values)]), np.zeros(len(values), dtype=bool)
-    most = min(3, (len(distinct) - 10) // 2)
-    for sign in (1, -1) if most > 0 else ():
-        ordered = (sign * distinct)[::sign] / 2  # halved, so that differences stay finite
-        for count in range(most, 0, -1):
-            gap, rest = np.diff(ordered)[-count], ordered[-count - 1] - ordered[most]
-            beyond = sign * values / 2 >= ordered[-count]
-            if gap / _WILD > rest and beyond.sum() <= max(1, 0.05 * len(values)):
-                flags |= beyond
-                break
-    return flags
+    distinct, which = np.unique(values, return_inverse=True)
+    mass = sums(which, counts)
+    return -_edge(-distinct[::-1], mass[::-1]), _edge(distinct, mass)
+
+
+def grid_step(values: Floats) -> float:
+    """The step of a regular grid on which these sorted, distinct values lie, or else 0."""
+    gaps = np.diff(values)
+    if not len(gaps) or values[-1] / 1e6 - values[0] / 1e6 > gaps.min():  # finer than any noise
+        return 0.0
+    cells = np.r_[0, np.rint(gaps / gaps.min()).cumsum()]
+    step = (values[-1] - values[0]) / cells[-1]
+    short = float(f"{step:.4g}")
+    step = short if abs(short - step) * cells[-1] < GRID_SLACK * step / 2 else step
+    return float(step) if abs((values - values[0]) / step - cells).max() < GRID_SLACK else 0.0
 
 
 def mid_ranks(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
@@ -41,3 +70,8 @@ def mid_ranks(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
     distinct, which = np.unique(values, return_inverse=True)
     mass = np.bincount(which, weight) / weight.sum()
     return distinct, mass.cumsum() - mass / 2
+
+
+def ranks(values: Floats, weight: Floats) -> Floats:
+    """Each value's `mid_ranks`."""
+    return np.interp(values, *mid_ranks(values, weight))

@@ -12,6 +12,7 @@ from .._data.features.encoder import Encoder
 from .._data.features.numbers import Numbers
 from .._fit.result import BayesianFit, GeneticFit
 from .._predict.domain import Domain
+from .format_2 import schema
 
 
 def _scalings(old: dict[str, Any]) -> tuple[Encoder, Units]:
@@ -35,12 +36,20 @@ def bayesian(state: dict[str, Any]) -> dict[str, Any]:
     likelihood = NOISES[("gaussian", "student", "heteroscedastic")[old["noise_kind"]]]
     network = Network(**old["network"])
     posterior = Posterior(network, likelihood, old["theta"], parameters, old["log_likelihood"])
-    return state | {"result_": BayesianFit(encoder, units, domain, posterior, old["probe"])}
+    return state | {
+        "result_": BayesianFit(
+            schema(encoder, state), encoder, units, domain, posterior, old["probe"]
+        )
+    }
 
 
 def genetic(state: dict[str, Any]) -> dict[str, Any]:
     state |= {"activation": "tanh", "input_transform": None}
     if (old := state.pop("_state", None)) is None:
         return state
-    network = Network(**old["network"])
-    return state | {"result_": GeneticFit(*_scalings(old), network, old["theta"], old["log"])}
+    (encoder, units), network = _scalings(old), Network(**old["network"])
+    return state | {
+        "result_": GeneticFit(
+            schema(encoder, state), encoder, units, network, old["theta"], old["log"]
+        )
+    }

@@ -1,13 +1,16 @@
 """Size limits, checked before memory is taken."""
 
+import math
 from typing import Any
 
 from .._core.model.network import Network
 
 MAX_ROWS = 5_000_000
 MAX_INPUTS = 2_000
+MAX_FEATURES = 6_000
+MAX_CLASSES = 1_000
 MAX_WEIGHTS = 100_000
-#: For each of: the data in float64, one chain's activations, and the stored draws.
+#: For each of: the data in float64, one chain's activations, the stored draws, and any output.
 MAX_BYTES = 2 * 2**30
 
 
@@ -17,6 +20,22 @@ def check_bytes(n_bytes: float, what: str, remedy: str) -> None:
             f"{what} would take about {n_bytes / 2**30:.1f} GiB, over the limit of "
             f"{MAX_BYTES / 2**30:.0f} GiB. {remedy}"
         )
+
+
+def check_output(what: str, *shape: int) -> None:
+    """Refuse a result of this shape if it is too large to hold."""
+    size = " x ".join(f"{length:,}" for length in shape)
+    check_bytes(8 * math.prod(shape), f"{what} ({size})", "Ask for fewer, or pass X in parts.")
+
+
+def check_features(n_features: int, n_rows: int) -> None:
+    remedy = "Use fewer columns, or merge the rare levels of categories."
+    if n_features > MAX_FEATURES:
+        raise ValueError(
+            f"The columns of X make at least {n_features:,} features, over the limit of "
+            f"{MAX_FEATURES:,}. {remedy}"
+        )
+    check_bytes(4 * n_features * n_rows, f"{n_features:,} features of {n_rows:,} rows", remedy)
 
 
 def check_weights(network: Network) -> None:
@@ -36,8 +55,12 @@ def check_network_size(network: Network, n_rows: int) -> None:
 def check_table_size(X: Any) -> None:
     """Refuse an oversized table from its shape, before anything is copied."""
     shape: Any = getattr(X, "shape", ())
-    if len(shape) != 2:
-        return
+    if len(shape) == 2:
+        check_shape(*shape)
+
+
+def check_shape(*shape: int) -> None:
+    """Of a table's rows and inputs."""
     for count, limit, what in zip(shape, (MAX_ROWS, MAX_INPUTS), ("rows", "inputs"), strict=True):
         if count > limit:
             raise ValueError(

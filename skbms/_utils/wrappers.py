@@ -17,6 +17,18 @@ def final_step(estimator: Any) -> tuple[Any, str]:
     return estimator, prefix
 
 
+def template_model(estimator: Any) -> Any:
+    """The model that an unfitted pipeline or search would fit."""
+    model = final_step(estimator)[0]
+    return template_model(model.estimator) if _is_search(model) else model
+
+
+def screens_target(estimator: Any, foreign: bool) -> bool:
+    """Whether it leaves out rows whose y is a code; ``foreign`` if it is not one of ours."""
+    reading = getattr(template_model(estimator), "_reading", None)
+    return foreign if reading is None else bool(reading.screened)
+
+
 def innermost(estimator: Any, X: Any, needs: str) -> tuple[Any, Any]:
     """The first model inside pipelines and searches that has ``needs``, or else the last.
 

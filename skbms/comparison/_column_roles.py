@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from .._core.types import Floats
-from .._data.reading.frames import Labels
+from .._data.reading.cells import Labels
 
 #: Label columns, by what they label. Names are matched in lower case, without punctuation.
 _ROLES = {

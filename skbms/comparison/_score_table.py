@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._core.types import Floats, Ints
-from .._data.reading.frames import Labels
+from .._data.reading.cells import Labels
 from ._column_roles import check_columns, check_measure, check_rows, metrics_named, role_of
 
 Cells = dict[str, list[str]]  # as text, which is empty where a cell is

@@ -12,19 +12,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.types import Floats, Ints
 from .._data.reading.record import Record
+from .._data.reading.schema import Schema
 from .._estimators.regressor import BayesianMLPRegressor
 from .._storage.stored import Stored
 from .._utils.atomic import atomic
-from .._utils.limits import check_bytes
+from .._utils.limits import check_bytes, check_shape
 from .._utils.parallel import Task, raise_first, run_tasks
 from .._utils.validation import central_levels, check_count, check_flag, check_number, draw_seeds
-from .._utils.wrappers import innermost
+from .._utils.wrappers import innermost, screens_target
 from ._hindcast import Hindcast, roll
 from ._inputs import Recipe, Steps
 from ._lead import Examples, Lead, fit_lead, update_lead
 
 #: The fewest examples from which a lead is learnt.
 _FEWEST = 20
+
+
+def _in_words(time: Any) -> str:
+    return str(time.astype("datetime64[us]").item()).removesuffix(" 00:00:00")
 
 
 def _correlation(scores: Floats) -> Floats:
@@ -93,6 +98,8 @@ class LagForecaster(Stored):
     ['2001-02-04', '2001-02-10']
     """
 
+    _records = ("result_", "schema_")
+
     def __init__(
         self,
         target: Any,
@@ -120,6 +127,9 @@ class LagForecaster(Stored):
         self.random_state = random_state
         self.verbose = verbose
 
+    def _from_format_2(self, state: dict[str, Any]) -> dict[str, Any]:
+        return state | ({"schema_": None, "first_time_": None} if "result_" in state else {})
+
     @property
     def _leads(self) -> list[int]:
         leads = np.ravel(self.leads).tolist()
@@ -135,6 +145,10 @@ class LagForecaster(Stored):
         check_flag(self.season, "season")
         return Record.read(record, Recipe.of(self).columns, step=getattr(self, "step_", None))
 
+    def _schema(self, record: Record) -> Schema | None:
+        wanted = self.estimator is None or screens_target(self.estimator, foreign=True)
+        return record.schema() if wanted else None
+
     def _table(self, record: Record, origins: Ints, inputs: Floats) -> Any:
         """The inputs as a frame, which in pandas is indexed by the time of issue."""
         names = Recipe.of(self).names
@@ -143,6 +157,7 @@ class LagForecaster(Stored):
 
     def _examples(self, record: Record, lead: int) -> Examples:
         recipe, origins = Recipe.of(self), np.arange(max(record.length - lead, 0))
+        check_shape(len(origins), len(recipe.names))
         inputs, y = recipe.build(record, origins, lead), record.at(self.target, origins + lead)
         # Before the longest lag has begun, inputs are missing for a reason that will never recur.
         begun = np.cumsum(~np.isnan(inputs).any(axis=1)) > 0
@@ -159,7 +174,9 @@ class LagForecaster(Stored):
     def examples(self, record: Any, lead: int) -> tuple[Any, Floats]:
         """X and y for one lead, as `fit` makes them, for `skbms.inspection` or `select_inputs`."""
         check_count(lead, "lead", 0)
-        return self._examples(self._read(record), lead)[:2]
+        read = self._read(record)
+        schema = self.schema_ if hasattr(self, "schema_") else self._schema(read)
+        return self._examples(read.without_codes(schema), lead)[:2]
 
     def _templates(self) -> list[Any]:
         estimator = BayesianMLPRegressor() if self.estimator is None else self.estimator
@@ -175,6 +192,11 @@ class LagForecaster(Stored):
     def _learn(self, record: Record, before: Sequence[Lead] | None = None) -> Self:
         check_count(self.verbose, "verbose", 0)
         leads, templates = self._leads, self._templates()
+        check_shape(record.length, width := len(Recipe.of(self).names))
+        what = f"{width:,} inputs at {len(leads):,} leads"
+        check_bytes(8 * record.length * width * len(leads), what, "Use fewer lags or leads.")
+        self.schema_ = self._schema(record)
+        record = record.without_codes(self.schema_)
         examples = [self._examples(record, lead) for lead in leads]
         if before is None:
             jobs = [(fit_lead, (template,)) for template in templates]
@@ -191,7 +213,7 @@ class LagForecaster(Stored):
             row[data.origins] = lead.scores(data, rng)
         self.result_: tuple[Lead, ...] = tuple(fitted)
         self.leads_, self.correlation_, self.step_ = leads, _correlation(scores), record.clock.step
-        self.last_time_ = record.clock.times(np.array([record.length - 1]))[0]
+        self.first_time_, self.last_time_ = record.clock.times(np.array([0, record.length - 1]))
         return self
 
     def fit(self, record: Any, y: None = None) -> Self:
@@ -201,26 +223,37 @@ class LagForecaster(Stored):
     def update(self, record: Any) -> Self:
         """Refit on a record that has grown, starting from the last posteriors.
 
-        That is several times as fast as `fit`. It keeps the scales, the weight of the rows and any
-        search's choice, so use `fit` once the record has grown by much.
+        The result is as good as `fit`'s. It comes several times as fast, unless the new rows hold
+        something that the models have yet to learn.
+
+        Parameters
+        ----------
+        record : DataFrame
+            The whole record, with the earlier rows, or a window of it that is no shorter.
         """
         check_is_fitted(self)
-        return self._learn(self._read(record), self.result_)
+        read = self._read(record)
+        start, end = read.clock.times(np.array([0, read.length - 1]))
+        first = start if self.first_time_ is None else self.first_time_
+        if start > self.last_time_ or (start > first and end - start < self.last_time_ - first):
+            raise ValueError(
+                f"update needs the whole record, but this one starts at {_in_words(start)} and the "
+                f"fitted one ran to {_in_words(self.last_time_)}. Join the new rows to the earlier "
+                "ones, or call fit to learn from these alone."
+            )
+        return self._learn(read, self.result_)
 
     def _today(self, record: Any, future: Any) -> tuple[Record, list[Any]]:
         """The record, and for each lead the inputs at its last row."""
         check_is_fitted(self)
-        read, recipe = self._read(record), Recipe.of(self)
+        read, recipe = self._read(record).without_codes(self.schema_), Recipe.of(self)
         last, ahead, whole = np.array([read.length - 1]), dict(recipe.ahead), read
         known = np.flatnonzero(~np.isnan(read.series[self.target]))
         reach = max([k for column, k in recipe.measured if column == self.target], default=np.inf)
         blank = np.isnan(recipe.build(read, last, 0)[0, : len(recipe.measured)])
         age = last[0] - known[-1] if len(known) else np.inf
         if (len(blank) and blank.all()) or age > max(reach, self.leads_[-1]):
-            when = [
-                str(t).removesuffix(" 00:00:00")
-                for t in read.clock.times(np.r_[known[-1:], last]).tolist()
-            ]
+            when = list(map(_in_words, read.clock.times(np.r_[known[-1:], last])))
             raise ValueError(
                 f"The record's last row, at {when[-1]}, is too stale to forecast from: "
                 f"{self.target!r} was {f'last read at {when[0]}' if len(known) else 'never read'}. "
@@ -230,7 +263,7 @@ class LagForecaster(Stored):
             if future is None:
                 raise ValueError(f"Pass `future`: a frame with {list(ahead)} at the times to come.")
             coming, after = (
-                Record.read(future, ahead, read.clock),
+                Record.read(future, ahead, read.clock).without_codes(self.schema_),
                 read.length + np.arange(self.leads_[-1]),
             )
             if np.isnan([coming.at(name, after) for name in ahead]).all():
@@ -284,7 +317,7 @@ class LagForecaster(Stored):
         return read.frame(read.length - 1 + columns["lead"], columns)
 
     def sample_paths(
-        self, record: Any, n_samples: int = 1000, random_state: Any = 0, *, future: Any = None
+        self, record: Any, n_samples: int = 1000, random_state: Any = None, *, future: Any = None
     ) -> Floats:
         """Possible futures from the record's last row, shaped (lead, sample).
 

@@ -133,7 +133,7 @@ def _verdict(columns: dict[str, Any]) -> str:
 def roll(
     model: Any,
     recipe: Recipe,
-    record: Record,
+    given: Record,
     first: int,
     refit: int | None,
     threshold: float | None,
@@ -142,9 +142,10 @@ def roll(
     """``model`` is a LagForecaster that has seen nothing from step ``first`` on. It is updated."""
     parts: dict[int, list[dict[str, Any]]] = defaultdict(list)
     limit = 0.0 if threshold is None else threshold
-    for end in range(first, record.length, refit or record.length):
+    for end in range(first, given.length, refit or given.length):
         if end > first:
-            model._learn(record.before(end), model.result_)
+            model._learn(given.before(end), model.result_)
+        record = given.without_codes(model.schema_)
         for lead, fitted in zip(model.leads_, model.result_, strict=True):
             origins = np.arange(end, min(end + (refit or record.length), record.length))
             inputs, y = (

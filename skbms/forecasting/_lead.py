@@ -10,9 +10,10 @@ from sklearn.base import clone
 
 from .._core.distributions.predictive import ErrorForecast
 from .._core.types import Floats, Ints
+from .._estimators.bayesian import BayesianNetwork
 from .._estimators.predictive import read_forecasts
 from .._storage.stored import RECORDS
-from .._utils.wrappers import final_step, innermost
+from .._utils.wrappers import final_step, innermost, template_model
 from ..metrics import pit_values
 
 #: A regressor without a spread gets its errors on this last share of the rows, unseen.
@@ -59,13 +60,14 @@ def fit_lead(examples: Examples, estimator: Any) -> Lead:
 
 
 def update_lead(examples: Examples, lead: Lead, template: Any) -> Lead:
-    """From the last posterior, if there is one. A search keeps the model that it chose."""
-    if lead.errors is not None:
+    """From the last posterior, if there is one. A search keeps its choice until there is news."""
+    estimator = getattr(lead.estimator, "best_estimator_", lead.estimator)
+    network, given = final_step(estimator)[0], template_model(template)
+    if not isinstance(network, BayesianNetwork) or network.result_.history is None:
         return fit_lead(examples, template)
-    estimator = deepcopy(getattr(lead.estimator, "best_estimator_", lead.estimator))
-    network, given = (
-        final_step(estimator)[0],
-        final_step(getattr(template, "estimator", template))[0],
-    )
-    network.set_params(warm_start=True, target_support=given.target_support)
-    return Lead(estimator.fit(examples.X, examples.y), None)
+    estimator = deepcopy(estimator)
+    network = final_step(estimator)[0]  # in which a search stated the share that it found
+    network.set_params(warm_start=True, effective_n_samples=given.effective_n_samples)
+    estimator.fit(examples.X, examples.y)
+    searched = given is not final_step(template)[0]
+    return fit_lead(examples, template) if searched and network._met_news else Lead(estimator, None)

@@ -5,12 +5,13 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
 from scipy.constants import golden
 
 from .._core.types import Floats, Ints
-from .._data.reading.frames import Labels, read_columns
+from .._data.reading.cells import Labels
+from .._data.reading.frames import as_array, read_columns
 from .._data.reading.index import date_columns
+from .._data.reading.schema import Schema
 from .._utils.wrappers import unwrap
 
 #: Larger tables are represented by this many of their rows.
@@ -28,15 +29,17 @@ class Probe:
         classes = getattr(model, "classes_", [None])
         #: Of two classes, the second says it all.
         self.classes = list(classes[1:] if len(classes) == 2 else classes)
-        if self.framed:
-            self.X: Any = nw.from_native(X, eager_only=True)
-            self.columns = read_columns(self.X.drop(date_columns(self.X)).to_native())
-            self.names = self.columns.names
-        else:
-            self.columns = read_columns(X)
-            plain = not self.columns.text or sparse.issparse(X)
-            self.X = self.columns.numbers if plain else np.asarray(X, dtype=object)
-            self.names = [f"x{k}" for k in self.columns.names]
+        self.X: Any = nw.from_native(X, eager_only=True) if self.framed else X
+        if unwrap(estimator, X, "predict_draws")[1] is X:
+            self.columns = model.result_.schema.read(X, model)
+        else:  # the network's schema is of other columns than these
+            columns = read_columns(
+                self.X.drop(date_columns(self.X)).to_native() if self.framed else X
+            )
+            self.columns = Schema.fit(columns).without_codes(columns)
+        self.names = self.columns.names if self.framed else [f"x{k}" for k in self.columns.names]
+        if not self.framed:
+            self.X = as_array(X).astype(object if self.columns.text else float)
         self.rng = np.random.default_rng(0)
         self.rows = np.sort(self.rng.permutation(len(self.X))[:_MAX_ROWS])
         self.sample = self.X[self.rows]

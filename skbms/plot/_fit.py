@@ -35,9 +35,9 @@ class EvidenceDisplay(Display):
     def from_estimator(cls, search: Any, *, ax: Any = None) -> Self:
         """From a fitted BayesFactorSearchCV."""
         check_is_fitted(search, "resolved_")
-        return cls(
-            search.cv_results_, search.best_index_, search.threshold, not search.result_.bayesian
-        ).plot(ax)
+        outcome = search.result_
+        width = search.threshold * outcome.tau
+        return cls(search.cv_results_, search.best_index_, width, not outcome.bayesian).plot(ax)
 
     def _n_panels(self) -> int:
         return 3

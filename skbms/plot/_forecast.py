@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._core.types import Floats
-from .._data.reading.frames import read_numbers
 from .._data.reading.index import stations_of, times_of
-from .._estimators.predictive import read_forecasts
+from .._estimators.predictive import read_forecasts, read_observed
 from .._stats.series import autocorrelation
 from .._utils.validation import central_levels
 from ..forecasting import Hindcast
@@ -71,7 +70,10 @@ class ForecastDisplay(Display):
         lead = getattr(y, "attrs", {}).get("lead") if lead is None else lead
         if lead is not None and x.dtype.kind == "M":
             x = x + (np.timedelta64(lead, "D") if isinstance(lead, int) else np.timedelta64(lead))
-        observed = None if y is None else read_numbers(y, X)[order]
+        observed = None
+        if y is not None:
+            observed, known = read_observed(estimator, X, y)
+            observed = (observed if known is None else np.where(known, observed, np.nan))[order]
         name = getattr(y, "name", None) or "y"
         return cls(x, values[order, 0], values[order, 1:], observed, coverage, name).plot(ax)
 
@@ -118,7 +120,8 @@ class CalibrationDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
-        return cls(pit_values(estimator, X, y)).plot(ax)
+        pit = pit_values(estimator, X, y)
+        return cls(pit[~np.isnan(pit)]).plot(ax)
 
     def _n_panels(self) -> int:
         return 2
@@ -156,7 +159,8 @@ class ResidualDisplay(Display):
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
         pit = pit_values(estimator, X, y).clip(1e-7, 1 - 1e-7)
-        return cls(ndtri(pit)[_in_time_order(X, y, len(pit))[1]]).plot(ax)
+        pit = pit[_in_time_order(X, y, len(pit))[1]]
+        return cls(ndtri(pit[~np.isnan(pit)])).plot(ax)
 
     def _n_panels(self) -> int:
         return 2

@@ -8,9 +8,9 @@ from scipy.special import betaincinv
 from sklearn.base import is_classifier
 
 from .._core.types import Floats
-from .._data.reading.frames import read_classes, read_numbers
+from .._data.reading.arguments import read_classes
 from .._data.reading.record import Record
-from .._estimators.predictive import read_forecasts
+from .._estimators.predictive import read_forecasts, read_observed
 from .._stats.series import integrated_time
 from .._utils.validation import check_count
 from ..forecasting import Hindcast, LagForecaster
@@ -67,7 +67,9 @@ class FanDisplay(Display):
         tables = {c: forecaster.forecast(record, coverage=c, future=future) for c in _BANDS}
         bands = {c: np.column_stack([t["lower"], t["upper"]]) for c, t in tables.items()}
         read, leads = (
-            Record.read(record, [forecaster.target], step=forecaster.step_),
+            Record.read(record, [forecaster.target], step=forecaster.step_).without_codes(
+                forecaster.schema_
+            ),
             np.array(forecaster.leads_),
         )
         slots = np.arange(read.length)[-(history or max(4 * leads[-1], 20)) :]
@@ -178,14 +180,15 @@ class ReliabilityDisplay(Display):
             classes = np.asarray(estimator.classes_).tolist()
             if (label := classes[-1] if label is None else label) not in classes:
                 raise ValueError(f"There is no class {label!r}. The classes are {classes}.")
-            seen, codes = read_classes(y, X, least=1)
+            seen, codes = read_classes(y, X)
             chance = estimator.predict_proba(X)[:, classes.index(label)]
             return cls(chance, seen[codes] == label, f"class {label}").plot(ax)
         if threshold is None:
             raise ValueError("A regressor's reliability needs a threshold.")
-        values = read_numbers(y, X)
+        values, known = read_observed(estimator, X, y)
         below = read_forecasts(estimator, X, lambda k, f: f.cdf(0 * values[k, None] + threshold))
-        return cls(1 - below[:, 0], values > threshold, f"y > {threshold:g}").plot(ax)
+        rows = slice(None) if known is None else known > 0
+        return cls(1 - below[rows, 0], values[rows] > threshold, f"y > {threshold:g}").plot(ax)
 
     def _draw(self, *axes: Any) -> None:
         (ax,), bins = axes, np.minimum(10 * self.probability, 9).astype(int)

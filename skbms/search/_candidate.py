@@ -14,7 +14,7 @@ from .._core.sampling.chain import Chain
 from .._core.sampling.evidence import MIN_STEPS
 from .._core.sampling.schedule import forecast_steps
 from .._data.prepared import Prepared
-from .._data.rows.table import Design
+from .._data.rows.design import Design
 from .._estimators.bayesian import BayesianNetwork
 from .._estimators.genetic import GAMLPRegressor
 from .._fit.plan import Plan
@@ -43,6 +43,8 @@ class Effort(IntEnum):
 
 
 class Standing(NamedTuple):
+    """The evidence here is over the effective rows, so that its differences are Bayes factors."""
+
     log_evidence: float = np.nan
     error: float = np.nan
     converged: bool = False
@@ -107,8 +109,13 @@ class Candidate:
         (self.estimator,), self.n_steps = raise_first(list(results)), 1
         unwrap(self.estimator, needs="bic_")
 
+    @property
+    def tau(self) -> float:
+        """The rows given, for each that counts."""
+        return 1 / getattr(getattr(self.model, "result_", None), "share", 1.0)
+
     def standing(self) -> Standing:
-        return Standing(-self.model.bic_ / 2, 0.0, True, self.model.n_parameters_)
+        return Standing(-self.model.bic_ / 2 / self.tau, 0.0, True, self.model.n_parameters_)
 
     def shortfall(self, leader: Any) -> float:
         return 0.0
@@ -171,12 +178,12 @@ class Sampled(Candidate):
         self.chains = self._kept(plan) + raise_first(list(results))
         self.plan, self.n_steps = plan, plan.n_steps
         self.model._adopt(plan.data, plan.finish(self.chains))
-        self.history[effort], self.loo = self.model.log_evidence_, leave_one_out(self.model)
+        self.history[effort], self.loo = self.standing().log_evidence, leave_one_out(self.model)
 
     def standing(self) -> Standing:
         model = self.model
-        figures = (model.log_evidence_, model.log_evidence_se_, model.evidence_converged_)
-        return Standing(*figures, model.n_parameters_)
+        evidence, error = model.log_evidence_ / self.tau, model.log_evidence_se_ / self.tau
+        return Standing(evidence, error, model.evidence_converged_, model.n_parameters_)
 
     def shortfall(self, leader: "Sampled") -> float:
         """What the leader gained in the rounds that this missed, in proportion to their sizes.
@@ -184,10 +191,11 @@ class Sampled(Candidate):
         Chains that are all too short err low together, which their spread does not show.
         """
         then = [value for k, value in leader.history.items() if k <= max(self.history)][-1]
-        gain = max(0.0, leader.model.log_evidence_ - then)
+        gain = max(0.0, leader.history[max(leader.history)] - then)
         return float(gain * self.model.n_parameters_ / leader.model.n_parameters_)
 
     def settle(self) -> None:
         plan = self.plan
         budget = {"n_steps": plan.n_steps, "n_chains": plan.n_chains, "random_state": plan.seed}
-        self.model.set_params(**self.model._found(plan.data, plan.share), **budget)
+        share = plan.share if plan.share < 1 else None  # which may be another candidate's
+        self.model.set_params(effective_n_samples=share, **budget)

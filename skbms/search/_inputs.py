@@ -2,12 +2,13 @@
 
 from typing import Any, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing
 
-from .._data.reading.frames import read_inputs
+from .._data.reading.frames import as_array, read_inputs
 from .._estimators.bayesian import BayesianNetwork
 from .._estimators.regressor import BayesianMLPRegressor
 from .._utils.reports import Report
@@ -33,9 +34,9 @@ class KeepColumns(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        return _safe_indexing(
-            X if hasattr(X, "shape") else np.asarray(X), list(self.columns), axis=1
-        )
+        if nw.dependencies.is_into_dataframe(X):
+            return nw.from_native(X, eager_only=True)[:, list(self.columns)].to_native()
+        return _safe_indexing(X if hasattr(X, "shape") else as_array(X), list(self.columns), axis=1)
 
 
 class InputSelection(Report):

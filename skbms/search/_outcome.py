@@ -34,6 +34,7 @@ class Outcome:
     errors: dict[int, str]
     members: list[tuple[float, Any]]  # the weight and the estimator of each that predicts
     fallback: Any
+    tau: float = 1.0  # differences in log evidence over this are log Bayes factors
 
 
 RECORDS |= {"Decision": Decision, "Outcome": Outcome}

@@ -58,7 +58,7 @@ class CandidatePool:
         self.n_jobs, self.verbose, self.strict = n_jobs, verbose, strict
         self.candidates: list[Candidate] = []
         self.links: dict[tuple[Candidate, Candidate], tuple[float, float] | None] = {}
-        self.share: float | None = None
+        self.share: tuple[float, float] | None = None
         self._prepared: dict[Any, Prepared] = {}
 
     @property
@@ -95,8 +95,7 @@ class CandidatePool:
 
     def _read(self, model: Any, inputs: Any) -> Prepared:
         """Candidates that read the same inputs in the same way share the result."""
-        settings = repr([getattr(model, name) for name in model._reading])
-        key = settings, inputs is self.data.X or joblib.hash(inputs)
+        key = repr(model._reading), inputs is self.data.X or joblib.hash(inputs)
         if key not in self._prepared:
             self._prepared[key] = model._prepare(read_inputs(inputs), self.data.y, self.data.design)
         return self._prepared[key]
@@ -125,7 +124,7 @@ class CandidatePool:
             self.share = widest.model._share(widest.plan.data)
         weighted: dict[int, Any] = {}
         for c in sampled:  # equal rows become one object, to be held and sent once
-            plan = c.plan.counting(self.share or 1.0)
+            plan = c.plan.counting(*self.share or (1.0,))
             c.plan = replace(plan, rows=weighted.setdefault(id(plan.data), plan.rows))
         self.run(new, Effort.CHEAP)
         return new

@@ -37,15 +37,15 @@ def evidence_columns(pool: CandidatePool, decision: Decision, error_score: Any) 
     # Bridges measure differences, so the level is taken from the chosen model's own evidence.
     chosen: Candidate = candidates[decision.chosen]
     own, gaps = chosen.standing(), ranking.pair_error[decision.chosen]
-    evidence, error = ranking.log_evidence, ranking.error
+    evidence, error, tau = ranking.log_evidence, ranking.error, chosen.tau
     if evidence[decision.chosen] != own.log_evidence:
         evidence = (evidence - evidence[decision.chosen]) + own.log_evidence
         error = np.hypot(gaps, own.error)
     failed = np.isnan(evidence)
     results |= {
         "n_parameters": np.nan_to_num(ranking.n_parameters).astype(int),
-        "log_evidence": np.where(failed, error_score if failed.any() else 0, evidence),
-        "log_evidence_se": error,
+        "log_evidence": np.where(failed, error_score if failed.any() else 0, tau * evidence),
+        "log_evidence_se": tau * error,
         "evidence_converged": ranking.converged,
         "rank_evidence": _rank(evidence),
         "two_ln_bf": ranking.two_ln_bf,

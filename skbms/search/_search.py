@@ -21,9 +21,9 @@ from .._core.distributions.combined import SwitchedForecast, averaged
 from .._core.types import Flags
 from .._cross_validation.folds import Folds, apply_scorer, named_scorers
 from .._cross_validation.splits import held_out_share, overlap
-from .._data.rows.table import Design
+from .._data.rows.design import Design
 from .._estimators.bayesian import BayesianNetwork
-from .._estimators.predictive import ForecastMixin, ProbabilityMixin
+from .._estimators.predictive import ForecastMixin, ProbabilityMixin, ScoreMixin
 from .._predict.errors import ErrorModel
 from .._storage.stored import Stored
 from .._utils.atomic import atomic
@@ -46,7 +46,7 @@ _NEGLIGIBLE = 1e-3
 
 
 class BayesFactorSearchCV(
-    ForecastMixin, ProbabilityMixin, MetaEstimatorMixin, RegressorMixin, Stored
+    ForecastMixin, ProbabilityMixin, ScoreMixin, MetaEstimatorMixin, RegressorMixin, Stored
 ):
     """Rank models by their evidence, and choose the smallest that is adequate.
 
@@ -254,10 +254,8 @@ class BayesFactorSearchCV(
 
     def _adopt(self, race: Race, decision: Any, column: str | None) -> None:
         pool, results = race.pool, self.cv_results_
-        winner, count = (
-            pool.candidates[decision.chosen],
-            np.count_nonzero(pool.data.design.weight),
-        )
+        winner, design = pool.candidates[decision.chosen], pool.data.design
+        count = design.weight.sum() if design.counted else np.count_nonzero(design.weight)
         self.best_index_, self.best_params_ = decision.chosen, winner.params
         self.best_score_ = float(results[column or "log_evidence"][decision.chosen])
         self.resolved_ = column is not None or decision.ending != Ending.OPEN.value
@@ -282,6 +280,7 @@ class BayesFactorSearchCV(
             {k: repr(c.error) for k, c in enumerate(pool.candidates) if c.error},
             members,
             race.best_linear(winner).estimator if self.linear_fallback else None,
+            winner.tau,
         )
         winner.settle()
         if self.refit:

@@ -52,6 +52,8 @@ def _notes(results: dict[str, Any], outcome: Outcome, n: float, n_redundant: Any
         ]
     else:
         notes = [f"The {given:.0f} rows count as independent."]
+    if outcome.tau > 1.05:
+        notes.append(f"So 2 ln BF is twice the gap from the best, over {outcome.tau:.3g}.")
     notes += [f"{_names(results, [k])} failed: {error}" for k, error in outcome.errors.items()]
     if any(
         not ok and k not in outcome.errors for k, ok in enumerate(results["evidence_converged"])

@@ -35,7 +35,7 @@ class AveragedForecast:
         """Between the parts' own quantiles: bisection, then one interpolation."""
         each = [part.quantiles(levels) for part in self.parts]
         low, high = np.min(each, axis=0), np.max(each, axis=0)
-        lowest, below, above = low, self.cdf(low), self.cdf(high)
+        lowest, highest, below, above = low, high, self.cdf(low), self.cdf(high)
         reached = below >= levels  # at an atom
         for _ in range(16 if self.support.step else 8):
             middle = (low + high) / 2
@@ -44,7 +44,7 @@ class AveragedForecast:
             low, below = np.where(short, middle, low), np.where(short, value, below)
             high, above = np.where(short, high, middle), np.where(short, above, value)
         between = low + (high - low) * ((levels - below) / (above - below + 1e-300)).clip(0, 1)
-        return self.support.snap(np.where(reached, lowest, between))
+        return self.support.snap(np.where(reached, lowest, between)).clip(lowest, highest)
 
     ensemble = quantiles
 

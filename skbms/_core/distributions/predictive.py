@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
+from scipy.constants import golden
 from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr, ndtri
 
@@ -49,8 +50,12 @@ class NetworkForecast:
     """Each posterior draw's median, without noise or rounding."""
 
     def __init__(self, medians: Floats, units: Units) -> None:
-        self.support = units.support._replace(step=0.0)
+        self.support = units.unlimited._replace(step=0.0)
         self.draws = self.support.snap(units.invert(medians.T))  # (row, draw)
+        luck = (0.5 + np.arange(len(medians)) * golden) % 1  # evenly spread over each chain
+        for limit in units.limits:
+            held = limit.imposed(self.support).snap(self.draws)
+            self.draws = np.where(luck >= limit.doubt, held, self.draws)
 
     def point(self) -> Floats:
         return self.draws.mean(axis=1)
@@ -85,6 +90,11 @@ class NoisyForecast:
     ) -> None:
         self.mixture, self.rows, self.units = mixture, slice(n_rows), units
         self.support, self.log_likelihoods = units.support, log_likelihoods
+
+    def within(self, support: Support) -> "NoisyForecast":
+        """The same forecast, as it would be recorded under another support."""
+        units = self.units._replace(support=support)
+        return NoisyForecast(self.mixture, self.rows.stop, units, self.log_likelihoods)
 
     def _recorded(self, z: Floats) -> Floats:
         return self.support.snap(self.units.invert(z[self.rows]))
@@ -132,7 +142,7 @@ class NoisyForecast:
         density = top + np.log(np.exp(logs - top).mean(axis=0, dtype=float)) + jacobian
         slack = self.support.step / 2
         possible = (y >= self.support.floor - slack) & (y <= self.support.ceiling + slack)
-        return np.where(possible | self.units.guessed, density, -np.inf)
+        return np.where(possible, density, -np.inf)
 
     def sample(self, chooser: Generator, scores: Floats) -> Floats:
         picks = chooser.integers(len(self.mixture.shapes), size=scores.shape[1])

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import boxcox
+from scipy.special import boxcox, expit
 
 from ..compiled.formulas import clip, expm1, formula, log1p, maximum, minimum, nearest_integer
 from ..types import Floats, Singles
@@ -12,6 +12,7 @@ from ..types import Floats, Singles
 OPEN = 1e15
 #: Far beyond any standardised value that means something.
 LIMIT = 1e9
+_LEAST_DOUBT = 1e-9
 
 
 class Support(NamedTuple):
@@ -63,6 +64,23 @@ def record(x: Any, floor: Any, ceiling: Any, step: Any, origin: Any) -> Any:
     return clip(origin + step * nearest_integer((x - origin) / step), floor, ceiling)
 
 
+class Limit(NamedTuple):
+    """A floor or a ceiling that may or may not hold."""
+
+    side: int  # -1 for a floor, and 1 for a ceiling
+    value: float
+    log_odds: float  # that it holds; infinite if it was stated
+
+    @property
+    def doubt(self) -> float:
+        """The probability that it does not hold. No guess is ever certain."""
+        return 0.0 if self.log_odds == np.inf else max(float(expit(-self.log_odds)), _LEAST_DOUBT)
+
+    def imposed(self, support: Support) -> Support:
+        ends = (self.value, support.ceiling) if self.side < 0 else (support.floor, self.value)
+        return Support(*ends, support.step, support.origin)
+
+
 class Units(NamedTuple):
     """A support, an optional Box-Cox transform (power 0 is the logarithm), then standardising.
 
@@ -78,7 +96,23 @@ class Units(NamedTuple):
     knees: tuple[float, float] = (0.0, np.inf)
     support: Support = Support()
     seen: tuple[float, float] = (-np.inf, np.inf)  # the standardised range of the training values
-    guessed: bool = False  # the support's limits were read from y, so a new value may pass them
+    limits: tuple[Limit, ...] = ()  # in forecasts, these replace the support's; outermost first
+
+    @property
+    def unlimited(self) -> Support:
+        """The support if none of the `limits` holds."""
+        support = self.support
+        for limit in self.limits:
+            support = limit._replace(value=limit.side * np.inf).imposed(support)
+        return support
+
+    @property
+    def probable(self) -> Support:
+        """The support with those of the `limits` that are more likely than not."""
+        support = self.unlimited
+        for limit in self.limits:
+            support = limit.imposed(support) if limit.log_odds > 0 else support
+        return support
 
     @property
     def transformed_spread(self) -> float:

@@ -18,6 +18,9 @@ class Path(Protocol):
     open_ended: bool  # whether a better fit could lie at a level beyond the last
     at_best: bool  # whether the latest levels are the best start yet for posterior draws
 
+    def skip(self, share: float) -> float:
+        """Start this share of the way along, so measuring no evidence. Returns that level."""
+
     def next_levels(self, count: int, share: float) -> Floats:
         """The levels of ``count`` moves, each of which costs this share of the budget."""
 
@@ -44,6 +47,10 @@ class PowerPath:
     def __init__(self, n: float) -> None:
         self.knee, self.level, self.log_z = self._KNEE / n, 0.0, 0.0
         self.finished, self.at_best, self.open_ended = False, True, False
+
+    def skip(self, share: float) -> float:
+        self.level = float(_spaced(0.0, self.knee, 1.0, np.array(share)))
+        return self.level
 
     def next_levels(self, count: int, share: float) -> Floats:
         return _spaced(
@@ -78,6 +85,10 @@ class PrecisionPath:
         self.integrand: list[Floats] = []
         self.level, self.peak, self.to_peak = 0.0, -math.inf, math.inf
         self.finished, self.at_best, self.open_ended = False, False, True
+
+    def skip(self, share: float) -> float:
+        self.level = float(_spaced(0.0, self._KNEE / self.n, self._REACH, np.array(share)))
+        return self.level
 
     def next_levels(self, count: int, share: float) -> Floats:
         moves = np.arange(1, count + 1, dtype=np.float64)

@@ -11,7 +11,7 @@ from .likelihoods.protocol import Likelihood
 from .network import Network
 from .rows import Rows
 
-#: Rows times posterior draws in one batch, which bounds the memory of any prediction.
+#: Rows times posterior draws times outputs in one batch, which bounds the memory of any prediction.
 BATCH_CELLS = 2**17
 
 
@@ -34,7 +34,8 @@ class Posterior:
 
     @property
     def batch_rows(self) -> int:
-        return max(1, BATCH_CELLS // self.log_likelihood.size // 64) * 64 - 32
+        cells = self.log_likelihood.size * self.network.n_means
+        return max(1, BATCH_CELLS // cells // 64) * 64 - 32
 
     def batches(self, n_rows: int) -> list[slice]:
         return [

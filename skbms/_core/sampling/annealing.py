@@ -25,6 +25,9 @@ from .sweep import SWEEP
 _STEPS_PER_PARTICLE, _MAX_PARTICLES = 8000, 16
 #: Beyond this many, more steps serve the evidence and not the draws.
 _DRAWING_STEPS = 4000
+#: A reheated state gets this share of the steps, from this far along the path. From further along,
+#: or in fewer steps, it often missed a new regime.
+_REHEAT_STEPS, _REHEAT_FROM = 0.6, 0.1
 
 #: A fit is of another kind if it is better by this many nats a row: its noise is 40% narrower.
 _BREAKTHROUGH = 0.5
@@ -49,11 +52,15 @@ def _variance(levels: Floats, log_z: Floats) -> float:
     return float(np.median(bends**2) / 0.455 * len(widths) / 6)  # the median of chi-square(1)
 
 
-def anneal(runner: ChainRunner, path: Path) -> tuple[float, Start]:
-    """The variance of the path's log evidence, and a particle from its best level."""
+def anneal(runner: ChainRunner, path: Path, start: Population | None = None) -> tuple[float, Start]:
+    """The variance of the path's log evidence, and a particle from its best level.
+
+    It begins from the prior, unless it is given a ``start``.
+    """
     rng, budget = runner.rng, runner.budget
     size = int(np.clip(budget.n_steps // _STEPS_PER_PARTICLE, 1, _MAX_PARTICLES))
-    population, log_weights = Population.from_prior(rng, runner.model, size), np.zeros(size)
+    population = start or Population.from_prior(rng, runner.model, size)
+    log_weights = np.zeros(size)
     masses: list[Mass] = []
     history: list[Floats] = []
 
@@ -110,13 +117,24 @@ def run_hybrid(rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int) 
 
 
 def resume(
-    rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int, start: Population
+    rows: Rows,
+    model: Model,
+    n_steps: int,
+    n_draws: int,
+    seed: int,
+    start: Population,
+    reheat: bool = False,
 ) -> Chain:
-    """Draw from a state that is already near the posterior. That measures no evidence."""
-    runner, steps = (
-        ChainRunner(rows, model, n_steps, np.random.default_rng(seed)),
-        min(n_steps, _DRAWING_STEPS),
-    )
+    """Draw from a state that is already near the posterior. That measures no evidence.
+
+    If the state may have the wrong mode, ``reheat`` anneals it again, from near the prior.
+    """
+    runner = ChainRunner(rows, model, n_steps, np.random.default_rng(seed))
+    steps, begin = min(n_steps, _DRAWING_STEPS), Start.at(start)
     with one_blas_thread():
-        draws = runner.draw(Start.at(start), steps / 10, steps / 4, n_draws)
+        if reheat:
+            path, runner.budget.n_steps = model.likelihood.path(rows), round(_REHEAT_STEPS * steps)
+            begin.population.state[:, LEVEL] = path.skip(_REHEAT_FROM)
+            begin = anneal(runner, path, begin.population)[1]
+        draws = runner.draw(begin, steps / 10, steps / 4, n_draws)
         return Chain.build(rows, model, math.nan, math.nan, *draws)

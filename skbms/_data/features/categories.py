@@ -8,12 +8,14 @@ import numpy as np
 
 from ..._core.types import Floats, Singles
 from ..._stats.ridge import Ridge
-from ..reading.frames import Labels
+from ..reading.cells import Labels
 
 #: Up to this many levels each get a feature. With more, only the commonest half as many do.
 _FEW_LEVELS = 32
-#: A column is an identifier or free text if over this share of at least 20 rows is unique.
-_UNIQUE = 0.8
+
+
+def _n_marked(n_levels: int) -> int:
+    return n_levels if n_levels <= _FEW_LEVELS else _FEW_LEVELS // 2
 
 
 def _effects(codes: Any, weight: Floats, errors: Floats) -> tuple[Floats, Floats]:
@@ -46,21 +48,13 @@ class Category:
 
     @classmethod
     def fit(
-        cls, column: int, name: Any, labels: Labels, tallies: Floats, targets: Floats, X: Singles
+        cls, column: int, labels: Labels, tallies: Floats, targets: Floats, X: Singles
     ) -> tuple["Category", Singles]:
         """Also returns the training rows' features. ``X`` holds the numeric columns'."""
         present, codes = np.unique(labels.codes, return_inverse=True)
         levels, count = [labels.levels[k] for k in present], np.bincount(codes, tallies)
-        rows = np.bincount(codes)
-        filled = rows[np.array(levels) != ""]
-        if filled.sum() >= 20 and (filled == 1).sum() > _UNIQUE * filled.sum():
-            raise ValueError(
-                f"Column {name!r} has {len(levels):,} different values in {len(codes):,} rows, "
-                f"such as {levels[-1][:40]!r}, so it is an identifier, a date or free text. "
-                "Drop it, or move it to the index."
-            )
         many = len(levels) > _FEW_LEVELS
-        marked = np.argsort(-count.round(6), kind="stable")[: _FEW_LEVELS // 2 if many else None]
+        marked = np.argsort(-count.round(6), kind="stable")[: _n_marked(len(levels))]
         marked = marked[1:] if len(levels) == 2 else marked
         marks = (np.arange(len(levels))[:, None] == marked) - count[marked] / count.sum()
         features = marks * (2.0 if len(levels) == 2 else 2**0.5)
@@ -71,7 +65,13 @@ class Category:
             features = np.column_stack([features, rarity, *(2 * whole for whole, _ in found)])
             training = np.column_stack([training, rarity[codes], *(2 * part for _, part in found)])
         features = np.vstack([features, np.full(features.shape[1], np.nan)]).astype(np.float32)
-        return cls(column, levels, features, bool(rows.min() > 2)), training.astype(np.float32)
+        return cls(column, levels, features, bool(count.min().round(6) > 2)), training.astype(
+            np.float32
+        )
+
+    @staticmethod
+    def fewest_features(n_levels: int) -> int:
+        return n_levels - 1 if n_levels <= 2 else _n_marked(n_levels)
 
     @property
     def n_features(self) -> int:

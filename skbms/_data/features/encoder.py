@@ -1,18 +1,26 @@
 """Turning the user's columns into the features that a network sees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..._core.distributions.units import LIMIT
 from ..._core.types import Flags, Floats, Ints, Singles
+from ..._utils.limits import check_features
 from ..reading.frames import Columns
 from .categories import Category
 from .imputation import Imputer
-from .numbers import Numbers, tamed
+from .numbers import Numbers
 
 #: Features are rounded to this grid, so that a change of units cannot alter a seeded fit.
 _GRID = 2.0**20
+
+
+def fewest_features(columns: Columns) -> int:
+    """A quick lower bound on their number, by which to refuse a table before encoding it."""
+    varied = np.fmax.reduce(columns.numbers) > np.fmin.reduce(columns.numbers)
+    levels = (len(np.unique(labels.codes)) for labels in columns.text.values())
+    return int(varied.sum()) + sum(map(Category.fewest_features, levels))
 
 
 @dataclass(frozen=True)
@@ -41,13 +49,11 @@ class Encoder:
         ``targets`` has a row for each quantity by which to summarise a column of many levels.
         For a ``linear`` model the numbers are not bent, so that it is linear in them.
         """
-        spoilt = [k for k, c in columns.text.items() if not c.declared and c.mostly_numbers()]
-        columns.refuse_text(spoilt)
-        tame = tamed(columns.numbers) if robust else columns.numbers
-        numbers = Numbers.fit(tame, tallies, robust and not linear)
-        known = numbers.encode(tame)
+        check_features(fewest_features(columns), len(tallies))
+        numbers = Numbers.fit(columns.numbers, tallies, robust, robust and not linear)
+        known = numbers.encode(columns.numbers)
         fitted = [
-            Category.fit(k, columns.names[k], column, tallies, targets, np.nan_to_num(known))
+            Category.fit(k, column, tallies, targets, np.nan_to_num(known))
             for k, column in columns.text.items()
             if np.ptp(column.codes)
         ]
@@ -71,12 +77,20 @@ class Encoder:
         """The features of one column have the same number, and share a prior variance."""
         return np.unique(self.sources, return_inverse=True)[1]
 
+    def with_straight(self, values: Singles, X: Floats) -> Singles:
+        """The features, and beside them the columns that were bent, as they are."""
+        numbers = self.numbers
+        if numbers.knee is None:
+            return values
+        straight = replace(numbers, knee=None, curves=(), outliers=()).encode(X)
+        firsts = values[:, : len(numbers.columns)]
+        straight = np.where(np.isnan(straight), firsts, straight)
+        bent = abs(straight - firsts).max(axis=0) > 1
+        return np.hstack([values, straight[:, bent] / straight[:, bent].std(axis=0)])
+
     def encode(self, columns: Columns) -> Features:
-        numeric = set(self.numbers.columns.tolist())
-        columns.refuse_text([k for k, c in columns.text.items() if k in numeric and c.stray()])
+        """Columns that were read through the fit's schema."""
         numbers = columns.numbers
-        for k in numeric.intersection(columns.text):
-            numbers[:, k] = columns.text[k].numbers()
         blocks = [self.numbers.encode(numbers)]
         blocks += [category.encode(columns.labels(category.column)) for category in self.categories]
         if self.flagged is not None and len(self.flagged):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from ..._core.compiled.jit import LANES, kernel
 from ..._core.compiled.kernels import blank
 from ..._core.compiled.simd import load, splat, store
 from ..._core.distributions.units import LIMIT
-from ..._core.types import Flags, Floats, Ints, Singles
-from ..._stats.robust import mid_ranks, moments, wild
+from ..._core.types import Floats, Ints, Singles
+from ..._stats.robust import bulk, mid_ranks, moments
 
 #: A column with more distinct values than this gets a second feature.
 _FEW_VALUES = 10
@@ -21,6 +22,8 @@ _REACH = 12.0
 #: Beyond this skewness the second feature is a fourth root, and otherwise a rank.
 _SKEWED = 1.0
 _N_KNOTS = 33
+#: The share at each end that is left out of a column's spread.
+_TAIL = 0.02
 
 
 def _soften(z: Floats, knee: Floats | float) -> Floats:
@@ -59,9 +62,45 @@ def _interpolate(pieces: Floats, x: Singles) -> None:
             store(x, row, i, result)
 
 
+def _scale(values: Floats, weight: Floats, bent: bool) -> tuple[float, float, float, Any]:
+    """A column's centre, spread and knee, and the knots of its second feature if it has one."""
+    centre, spread = moments(values, weight)
+    if not (spread and bent):
+        return centre, spread, np.inf, None
+    z, ranks = mid_ranks(((values - centre) / spread).round(9), weight)
+    if many := len(z) > _FEW_VALUES:  # centred on the median, and scaled without the tails
+        low, middle, high = np.interp([_TAIL, 0.5, 1 - _TAIL], ranks, z)
+        width = max(moments(((values - centre) / spread).clip(low, high), weight)[1], 0.1)
+        centre, spread, z = centre + middle * spread, spread * width, (z - middle) / width
+    knee = float(np.clip(_REACH / abs(z).max(), 1, 8))
+    return centre, spread, knee, _curve(z, ranks, knee) if many else None
+
+
+class Outliers(NamedTuple):
+    """A column's outliers on one side. They may be real, or slips of the keyboard.
+
+    They take the scaled value of the rest's edge, and a feature of their own says how far out they
+    are. So they can have any effect, or none, without bending the fit to the other rows. Just past
+    the edge the column's trend goes on. From a turn, it gives way to that feature.
+    """
+
+    feature: int
+    side: int  # 1 above the rest, and -1 below
+    edge: float  # times the side
+    distances: tuple[float, float, float]  # past the edge: the turn, the nearest and the furthest
+    heights: tuple[float, float]  # of their feature at those two. It has about unit variance
+
+    def split(self, z: Floats) -> tuple[Floats, Floats]:
+        """The scaled column as the network sees it, and the outliers' feature."""
+        (turn, nearest, furthest), beyond = self.distances, self.side * z - self.edge
+        kept = np.interp(beyond, [0, turn, nearest], [0, turn, 0]) + (beyond - furthest).clip(0)
+        own = np.interp(beyond, self.distances, [0, *self.heights])
+        return np.where(beyond > 0, self.side * (self.edge + kept), z), own
+
+
 @dataclass(frozen=True)
 class Numbers:
-    """Each column that varies, scaled; then the second features of those that have them."""
+    """Each column that varies, scaled; then any second features; then those of `Outliers`."""
 
     columns: Ints
     centre: Floats
@@ -69,46 +108,43 @@ class Numbers:
     knee: Floats | None = None
     curves: tuple[tuple[int, Floats, Floats], ...] = ()  # which first feature, and the knots
     box: Floats | None = None  # the lowest and highest first features in training
+    outliers: tuple[Outliers, ...] = ()
 
     @classmethod
-    def fit(cls, X: Floats, weight: Floats, robust: bool) -> "Numbers":
-        """Without ``robust``, that is plain standardising."""
-        found: list[tuple[int, float, float, float]] = []
-        curves = []
-        for k, column in enumerate(X.T):
-            known = ~np.isnan(column)
-            values, mass = column[known], weight[known]
-            centre, spread = moments(values, mass) if known.any() else (0.0, 0.0)
-            knee = np.inf
-            if spread and robust:
-                z, ranks = mid_ranks(((values - centre) / spread).round(9), mass)
-                if len(z) > _FEW_VALUES:  # centred on the median, and scaled without the tails
-                    low, middle, high = np.interp([0.02, 0.5, 0.98], ranks, z)
-                    width = max(moments(((values - centre) / spread).clip(low, high), mass)[1], 0.1)
-                    centre, spread, z = (
-                        centre + middle * spread,
-                        spread * width,
-                        (z - middle) / width,
-                    )
-                knee = float(np.clip(_REACH / abs(z).max(), 1, 8))
-                if len(z) > _FEW_VALUES:
-                    curves.append((len(found), *_curve(z, ranks, knee)))
+    def fit(cls, X: Floats, weight: Floats, robust: bool, bent: bool) -> "Numbers":
+        """With neither ``robust`` nor ``bent``, that is plain standardising."""
+        found: list[tuple[Any, ...]] = []
+        curves: list[Any] = []
+        for k in np.flatnonzero(~np.isnan(X).all(axis=0)):
+            known = ~np.isnan(X[:, k])
+            values, mass = X[known, k], weight[known]
+            low, high = bulk(values, mass) if robust else (values.min(), values.max())
+            inside = (values >= low) & (values <= high)
+            centre, spread, knee, knots = _scale(values[inside], mass[inside], bent)
+            if knots:
+                curves.append((len(found), *knots))
             if spread:
-                found.append((k, centre, spread, knee))
-        columns, centres, spreads, knees = np.reshape(found, (-1, 4)).T
-        plain = cls(columns.astype(int), centres, spreads)
-        if not robust:
-            return plain
-        ends = np.full((2, X.shape[1]), np.nan)
-        ends[:, plain.columns] = [
-            pick(X[:, plain.columns], axis=0) for pick in (np.nanmin, np.nanmax)
-        ]
-        box = replace(plain, knee=knees).encode(ends).astype(float)
-        return replace(plain, knee=knees, curves=tuple(curves), box=box)
+                found.append((k, centre, spread, knee, low, high))
+        columns, centres, spreads, knees, *ends = np.reshape(found, (-1, 6)).T
+        scaled = cls(columns.astype(int), centres, spreads, knees if bent else None)
+        box, outliers = scaled._scaled(np.transpose(ends)).T, []
+        for feature, z in enumerate(scaled._scaled(X.T[scaled.columns])):
+            for side, edge in ((-1, -box[0, feature]), (1, box[1, feature])):
+                if len(far := side * z[side * z > edge] - edge):
+                    turn = min(np.ptp(box[:, feature]), far.min() / 2)
+                    size = np.sqrt(weight.sum() / weight[side * z > edge].sum())
+                    least = 0.5 if bent and np.ptp(far) else far.min() / far.max()
+                    distances, heights = (turn, far.min(), far.max()), (least * size, size)
+                    outliers.append(Outliers(feature, side, edge, distances, heights))
+        box = box.astype(np.float32).astype(float)
+        return replace(
+            scaled, curves=tuple(curves), box=box if bent else None, outliers=tuple(outliers)
+        )
 
     @property
     def sources(self) -> Ints:
-        return np.r_[self.columns, self.columns[[k for k, _, _ in self.curves]]].astype(int)
+        extras = [k for k, _, _ in self.curves] + [each.feature for each in self.outliers]
+        return np.r_[self.columns, self.columns[extras]].astype(int)
 
     @cached_property
     def _pieces(self) -> tuple[Ints, Floats]:
@@ -126,15 +162,22 @@ class Numbers:
         _interpolate(pieces, x)
         return x[:, : len(firsts)].T
 
+    def _scaled(self, columns: Floats) -> Floats:
+        """From a row for each of the columns that vary."""
+        with np.errstate(over="ignore"):
+            z = (columns - self.centre[:, None]) / self.spread[:, None]
+        z.clip(-LIMIT, LIMIT, out=z)
+        return z if self.knee is None else _soften(z, self.knee[:, None])
+
     def encode(self, X: Floats) -> Singles:
         """NaN stays NaN."""
-        count = len(self.columns)
-        out = np.empty((count + len(self.curves), len(X)), dtype=np.float32)
-        with np.errstate(over="ignore"):
-            z = (X.T[self.columns] - self.centre[:, None]) / self.spread[:, None]
-        z.clip(-LIMIT, LIMIT, out=z)
-        out[:count] = z if self.knee is None else _soften(z, self.knee[:, None])
-        out[count:] = self._seconds(out.T).T
+        count, z = len(self.columns), self._scaled(X.T[self.columns])
+        last = count + len(self.curves)
+        out = np.empty((last + len(self.outliers), len(X)), dtype=np.float32)
+        for row, outliers in enumerate(self.outliers, last):
+            z[outliers.feature], out[row] = outliers.split(z[outliers.feature])
+        out[:count] = z
+        out[count:last] = self._seconds(out.T).T
         return out.T
 
     def moved(self, values: Singles, steps: Floats) -> Singles:
@@ -143,9 +186,3 @@ class Numbers:
         out[:, :count] += steps
         out[:, count : count + len(self.curves)] += self._seconds(out) - self._seconds(values)
         return out
-
-
-def tamed(X: Floats) -> Floats:
-    """With wild cells as missing ones."""
-    far: Flags = np.transpose([wild(column) for column in X.T])
-    return np.where(far, np.nan, X) if far.any() else X

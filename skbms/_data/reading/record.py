@@ -1,7 +1,7 @@
 """A record of series at a regular time step, with any gaps, in any order and any time zone."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,8 +9,11 @@ import numpy as np
 
 from ..._core.types import Floats, Ints
 from ..._utils.limits import MAX_ROWS
-from .frames import read_numbers
+from .arguments import read_numbers
+from .frames import Columns
 from .index import date_columns, index_of, name_rows
+from .missing_codes import MissingCodes
+from .schema import Schema
 
 _DAY = np.timedelta64(1, "D")
 
@@ -181,6 +184,20 @@ class Record:
 
     def before(self, slot: int) -> "Record":
         return Record(self.clock, {k: v[:slot] for k, v in self.series.items()}, slot, self.source)
+
+    def schema(self) -> Schema:
+        """Of all the series, which are numbers."""
+        return Schema([*self.series], {}, MissingCodes.fit(np.transpose([*self.series.values()])))
+
+    def without_codes(self, schema: Schema | None) -> "Record":
+        """With NaN in place of the codes for a missing value that a fit's ``schema`` knows."""
+        if schema is None:
+            return self
+        blank = np.full(max(self.length, 0), np.nan)
+        numbers = np.column_stack([self.series.get(name, blank) for name in schema.names])
+        cleaned = schema.without_codes(Columns(schema.names, numbers, {})).numbers
+        series = dict(zip(schema.names, cleaned.T, strict=True))
+        return replace(self, series={k: series.get(k, v) for k, v in self.series.items()})
 
     def at(self, name: Any, slots: Ints) -> Floats:
         """NaN outside the record."""

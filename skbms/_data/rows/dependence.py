@@ -1,8 +1,8 @@
 """tau: how many rows it takes to hold one row's worth of independent information.
 
-One rule serves series, stations that share dates, groups and repeated rows. Sum the products of
-the residuals over the pairs of rows that may depend on each other, each pair weighted by how
-alike its inputs are, and divide by the sum over single rows. That is the factor by which the
+One rule serves series, stations that share dates, groups and repeated measurements. Sum the
+products of the residuals over the pairs of rows that may depend on each other, each pair weighted
+by how alike its inputs are, and divide by the sum over single rows. That is the factor by which the
 dependence inflates the variance of a linear fit (Liang and Zeger, 1986; Driscoll and Kraay, 1998).
 """
 
@@ -60,46 +60,84 @@ def _beyond_chance(excess: float, variance: float) -> float:
     return max(0.0, excess - _CHANCE**2 * variance / excess) if excess > 0 else 0.0
 
 
-def _shared(labels: Ints, scores: Floats) -> tuple[float, float]:
-    """The sum over pairs with the same label, and its variance if they are independent."""
-    sizes = np.einsum("nd,nd->n", scores, scores)
+def _squares(scores: Floats) -> Floats:
+    return np.einsum("nd,nd->n", scores, scores)
+
+
+def _shared(labels: Ints, scores: Floats, sizes: Floats, repeats: Floats | float = 1.0) -> float:
+    """The sum over pairs of observations with the same label, as far as it is beyond chance.
+
+    Each row of ``scores`` is the total of its ``repeats``, whose squares add up to its size.
+    """
+    if np.bincount(labels).max() == 1 and np.max(repeats) == 1:
+        return 0.0
     excess = np.sum(totals(labels, scores) ** 2) - sizes.sum()
     # A pair's product varies as their sizes do, times the mean square of their likeness.
-    order = np.argsort(labels, kind="stable")
+    order, squares = np.argsort(labels, kind="stable"), _squares(scores)
     same = labels[order][1:] == labels[order][:-1]
     a, b = order[1:][same], order[:-1][same]
-    alike = np.sum(np.einsum("nd,nd->n", scores[a], scores[b]) ** 2) / (
-        sizes[a] @ sizes[b] + 1e-300
-    )
-    return float(excess), float(
-        2 * alike * (np.sum(np.bincount(labels, sizes) ** 2) - sizes @ sizes)
-    )
+    products = np.einsum("nd,nd->n", scores[a], scores[b])
+    alike = (products @ products + 1e-300) / (squares[a] @ squares[b] + 1e-300)
+    pairs = np.sum(np.bincount(labels, sizes) ** 2) - np.sum(sizes**2 / repeats)
+    return _beyond_chance(float(excess), float(2 * alike * max(pairs, 0)))
 
 
-def _serial(slot: Ints, scores: Floats) -> float:
-    series = totals(slot, scores)
+def _serial(series: Floats) -> float:
+    """The sum over pairs of different times, as far as it is beyond chance."""
     products = lagged_products(series)
     whole, n_lags = initial_sequence(products)
-    at_once = _beyond_chance(*_shared(slot, scores))
     single = 4 * np.sum(np.einsum("nd,nd->n", series[1:], series[:-1]) ** 2)
-    return at_once + _beyond_chance(whole - products[0], single * max(n_lags - 1, 1))
+    return _beyond_chance(whole - products[0], single * max(n_lags - 1, 1))
 
 
-def inflation(table: Table, X: Singles, residuals: Floats, belief: float) -> float:
+def _in_given_order(table: Table, scores: Floats) -> Floats:
+    """The scores as a series. A copy is where it first occurs, and a run of equal rows is one."""
+    source, share = table.source, table.design.weight
+    share = share / np.bincount(source, share)[source]
+    if (copied := table.repeats < table.occurrences).any():
+        share[copied[source]] = 0
+        share[np.unique(source, return_index=True)[1][copied]] = 1
+    source, share = source[share > 0], share[share > 0]
+    runs = np.r_[0, np.cumsum(np.diff(source) != 0)]
+    return totals(runs, scores[source] * share[:, None])
+
+
+def cells_vary(table: Table) -> bool:
+    """Whether rows with the same inputs ever differ in y. If not, y follows a rule."""
+    some = np.empty(table.cell.max() + 1)
+    some[table.cell] = table.y
+    return bool((some[table.cell] != table.y).any())
+
+
+def inflation(
+    table: Table, X: Singles, residuals: Floats, belief: float, variances: Floats | None = None
+) -> float:
     """tau. ``residuals`` has a row for each output, and a column for each distinct row.
 
-    ``belief`` is a `belief_in_order`.
+    ``belief`` is a `belief_in_order`. ``variances`` are the residuals' according to their model.
+    Without them, the tiny residuals of a nearly certain outcome would look like shared noise.
     """
-    design, likeness = table.design, _likeness(X)[table.source]
+    design, weight, repeats = table.design, table.weight, table.repeats
+    likeness, shares = _likeness(X) * weight[:, None], [0.0]
+    if cells_vary(table):
+        lengths = np.sqrt(_squares(likeness))
+        spread = (residuals**2 if variances is None else variances).sum(axis=0)
+        sizes = spread * lengths**2 / repeats
+        excess = _shared(table.cell, (residuals * lengths).T, sizes, repeats)
+        shares.append(excess / (sizes.sum() or 1.0))
     if len(residuals) > 2:  # the strongest two patterns among the classes
         residuals = np.linalg.eigh(residuals @ residuals.T)[1][:, -2:].T @ residuals
-    scores = np.hstack([likeness * (design.weight * r[table.source])[:, None] for r in residuals])
-    excesses = [
-        _beyond_chance(*_shared(labels, scores))
-        for labels in (table.cell, design.group)
-        if labels is not None
-    ]
-    if belief:
-        slot = np.arange(len(scores)) if design.time is None else slots(design.time)[0]
-        excesses.append(belief * _serial(slot, scores))
-    return 1 + max(excesses) / (float(np.sum(scores**2)) or 1.0)
+    scores = np.hstack([likeness * r[:, None] for r in residuals])
+    sizes = _squares(scores) / repeats
+    total = sizes.sum() or 1.0
+    if design.group is not None:
+        shares.append(_shared(table.distinct(design.group), scores, sizes, repeats) / total)
+    if design.time is not None:
+        slot = table.distinct(slots(design.time)[0])
+        shares.append(
+            (_shared(slot, scores, sizes, repeats) + _serial(totals(slot, scores))) / total
+        )
+    elif belief:
+        series = _in_given_order(table, scores)
+        shares.append(belief * _serial(series) / (_squares(series).sum() or 1.0))
+    return float(1 + max(shares))

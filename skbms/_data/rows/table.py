@@ -6,43 +6,19 @@ from typing import Any
 import numpy as np
 
 from ..._core.types import Flags, Floats, Ints
-from ..reading.frames import Columns, read_groups, read_inputs, read_weights
-from ..reading.index import check_aligned, n_rows, seconds, sized, stations_of, times_of
+from ..._stats.robust import sums
+from ..reading.frames import Columns
+from .copies import agree_by_nature
+from .design import Design
 
 
-def kish(weight: Floats) -> float:
-    """How many equally weighted rows would be as informative (Kish, 1965)."""
+def kish(weight: Floats, parts: Floats | float = 1.0) -> float:
+    """How many equally weighted rows would be as informative (Kish, 1965).
+
+    Each weight may be the total of so many equal ``parts``.
+    """
     weight = weight / weight.max()
-    return float(weight.sum() ** 2 / (weight @ weight))
-
-
-@dataclass(frozen=True)
-class Design:
-    """How the given rows relate to each other. Each array has an entry for each, or is None."""
-
-    weight: Floats
-    time: Floats | None  # in seconds
-    group: Ints | None
-    station: Ints | None
-
-    @classmethod
-    def read(cls, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> "Design":
-        """``X`` is as the user gave it, before any pipeline took its index away."""
-        X, n = sized(X), n_rows(X)
-        if hasattr(y, "iloc"):
-            check_aligned(y, X, "y")
-        weight, times = read_weights(sample_weight, X), times_of(X, y)
-        return cls(
-            np.ones(n) if weight is None else weight / weight.max(),
-            None if times is None else seconds(times, X),
-            read_groups(groups, X),
-            stations_of(X, y),
-        )
-
-    def take(self, rows: Any) -> "Design":
-        fields = (self.time, self.group, self.station)
-        time, group, station = (None if field is None else field[rows] for field in fields)
-        return Design(self.weight[rows], time, group, station)
+    return float(weight.sum() ** 2 / np.sum(weight**2 / parts))
 
 
 def _distinct(keys: list[Any]) -> tuple[Ints, Ints]:
@@ -66,11 +42,15 @@ class Table:
 
     columns: Columns
     y: Floats
-    weight: Floats  # each one's total
+    weight: Floats  # each one's total, over the greatest
+    cell: Ints  # the same for rows with the same inputs
+    occurrences: Floats  # how often it was given, as a row or as a count
+    repeats: Floats  # the separate observations among those: all of them, or 1 for copies
+    n_given: float  # the number of rows, with copies. It does not depend on the inputs
+    count: float  # the same without copies
     # For each of the given rows that are kept:
     given: Ints  # its position
     source: Ints  # which distinct row it is
-    cell: Ints  # the same for rows with the same inputs
     design: Design
 
     @classmethod
@@ -89,36 +69,26 @@ class Table:
         first, source = _distinct([y, cell, *labels])
         if labels:  # then the order given says nothing
             order = np.lexsort((design.weight, source))
-            given, source, cell, design = (
-                given[order],
-                source[order],
-                cell[order],
-                design.take(order),
-            )
+            given, source, design = given[order], source[order], design.take(order)
+        columns, y, cell = columns.take(first), y[first], cell[first]
+        occurrences = total = sums(source, design.weight)
+        if not design.counted:
+            occurrences = (1 / sums(source, (design.weight / total[source]) ** 2)).round(9)
+        repeats = np.where(agree_by_nature(columns, y, cell, occurrences), occurrences, 1.0)
         # Rounding makes the sums the same in any order, and at any scale of the weights.
-        weight = np.bincount(source, design.weight)
-        weight = (weight / weight.max()).astype(np.float32).astype(float).clip(min=1e-30)
-        return cls(columns.take(first), y[first], weight, given, source, cell, design)
-
-    @property
-    def count(self) -> float:
-        """How many rows there are, if each that was given is independent."""
-        return kish(self.design.weight)
-
-    @property
-    def only_copies(self) -> bool:
-        """Whether rows that share their inputs share everything, as rows entered twice do.
-
-        Rows that coincide by chance would sometimes differ in y.
-        """
-        return len(_distinct([self.cell, self.y[self.source]])[0]) == self.cell.max() + 1
+        weight = (total / total.max()).astype(np.float32).astype(float).clip(min=1e-30)
+        n_given, count = (float(np.float32(kish(total, parts))) for parts in (occurrences, repeats))
+        return cls(
+            columns, y, weight, cell, occurrences, repeats, n_given, count, given, source, design
+        )
 
     @property
     def tallies(self) -> Floats:
         """The weights as numbers of rows, in which copies do not count again."""
-        count = kish(self.weight) if self.only_copies else self.count
-        return self.weight * (count / self.weight.sum())
+        return self.weight * (self.count / self.weight.sum())
 
-
-def read_design(X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Columns, Design]:
-    return read_inputs(X), Design.read(X, y, sample_weight, groups)
+    def distinct(self, values: Any) -> Any:
+        """For each distinct row, one of the entries that its given rows have."""
+        found = np.empty(len(self.y), dtype=values.dtype)
+        found[self.source] = values
+        return found

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import log_ndtr
 
-from ..._core.distributions.units import Support, Units
+from ..._core.distributions.units import Limit, Support, Units
 from ..._core.types import Floats, Singles
 from ..._stats.ridge import Ridge
-from ..._stats.robust import moments
+from ..._stats.robust import bulk, moments
 
 #: Candidates: a power, and how far below the least y the transform starts, as a share of the
 #: distance from there to the mean. So neither the unit nor the zero of y bears on the choice.
@@ -14,15 +14,22 @@ from ..._stats.robust import moments
 _CANDIDATES = ((0.25, 0.01), (0.25, 0.1), (0.25, 1.0), (0.5, 0.01), (0.5, 0.3), (2.0, 0.3))
 #: A transform must gain this many nats, and this many more for each row.
 _GAIN, _GAIN_PER_ROW = 5.0, 0.02
+#: The prior log odds that 0 is the floor of a target that calls for a power and is never negative.
+_AMOUNT_PRIOR = 9.0
 #: The choice is made on at most about this many rows.
 _MAX_ROWS = 5000
 
 
-def with_support(units: Units, y: Floats, support: Support) -> Units:
-    """A transform never forecasts below 0 if no y is."""
-    if units.power is not None and y.min() >= 0 and support.floor < 0:
-        support = support._replace(floor=float(support.snap(np.zeros(1))[0]))
-    return units._replace(support=support)
+def never_negative(units: Units, y: Floats, stated: bool) -> Units:
+    """Under a power, 0 is a floor if no y is below it: for certain if the power was ``stated``."""
+    support, limits = units.support, units.limits
+    if units.power is None or y.min() < 0 or units.unlimited.floor >= 0:
+        return units
+    zero = min(float(support._replace(floor=-np.inf).snap(np.zeros(1))[0]), y.min())
+    floor = Limit(-1, zero, np.inf if stated else _AMOUNT_PRIOR)
+    others = (limit for limit in limits if limit[:2] != floor[:2])
+    support = support._replace(floor=max(support.floor, zero))
+    return units._replace(support=support, limits=(floor, *others))
 
 
 def fit_units(
@@ -38,7 +45,7 @@ def fit_units(
         unit = float(np.exp(np.average(np.log(y + offset), weights=weight)))
         knees = float(y.min() + offset) / unit / 4, float(y.max() + offset) / unit
         units = Units(0.0, 1.0, power, offset, unit, knees)
-    units = with_support(units, y, support)
+    units = units._replace(support=support)
     mean, spread = moments(y if power is None else units.apply(y), weight)
     units = units._replace(mean=mean, spread=spread or 1e-6 * (abs(mean) or 1.0))
     return units._replace(seen=tuple(units.apply(np.array([y.min(), y.max()])).tolist()))
@@ -63,7 +70,8 @@ def choose_power(
     X: Singles, y: Floats, tallies: Floats, support: Support, cells: Floats
 ) -> tuple[float | None, float]:
     """The power and offset under which a linear model fits best (Box and Cox, 1964)."""
-    reach = moments(y, tallies)[0] - y.min()
+    usual = y <= bulk(y, tallies)[1]
+    reach = moments(y[usual], tallies[usual])[0] - y.min()
     if len(np.unique(y)) < 4 or not 1e-100 < reach < 1e100:
         return None, 0.0
     rows = slice(None, None, -(-len(y) // _MAX_ROWS))

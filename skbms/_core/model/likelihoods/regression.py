@@ -31,6 +31,7 @@ from ...compiled.noise import (
     tail,
 )
 from ...compiled.simd import load, splat, store, total
+from ...distributions.limited import with_limits
 from ...distributions.mixtures import Mixture
 from ...distributions.predictive import Forecast, NetworkForecast, NoisyForecast
 from ...distributions.units import OPEN, Units
@@ -300,7 +301,7 @@ class Regression:
         def log_likelihoods(y: Singles) -> Singles:
             return self.log_likelihoods(outputs, parameters, y)
 
-        return NoisyForecast(mixture, n_rows, units, log_likelihoods)
+        return with_limits(NoisyForecast(mixture, n_rows, units, log_likelihoods))
 
     def spread(self, outputs: Singles, parameters: Floats) -> Floats:
         return (1 / self._mixture(outputs, parameters).root).mean(axis=0, dtype=float)

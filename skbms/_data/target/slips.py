@@ -1,0 +1,42 @@
+"""Telling a slip of the keyboard in y from a real extreme.
+
+Heavy tails absorb a modest slip. A gross one would set the scale of the whole fit, so it is left
+out, but only if nothing bears it out: neither other rows like it, nor its own inputs.
+"""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from ..._core.types import Flags
+from ..._stats.ridge import Ridge
+from ..._stats.robust import bulk, ranks
+from ..features.encoder import Encoder
+from ..rows.table import Table
+
+#: Outliers in more than this share of the rows are part of the distribution.
+_RARE = 0.01
+
+
+def find_slips(table: Table) -> Flags:
+    """Which of the distinct rows have one."""
+    y, repeats, slips = table.y, table.repeats, np.zeros(len(table.y), dtype=bool)
+    low, high = bulk(y, repeats)
+    for side, far in ((-1, y < low), (1, y > high)):
+        if not 0 < repeats[far].sum() <= max(1, _RARE * repeats.sum()):
+            continue
+        order = side * ranks(y, repeats)
+        ridge = Ridge(Encoder.fit(table.columns, repeats, order[None], True, False)[1], repeats)
+        # Rows stand out by unusual inputs, by a forecast that is extreme, or by being alike.
+        scores = [ridge.leverage, *(t - ridge.residuals(t)[1] for t in (order, far.astype(float)))]
+        places = [np.median(rankdata(-score)[far]) for score in scores[: 2 + (far.sum() > 1)]]
+        slips |= far & (min(places) > 2 * far.sum())
+    return slips
+
+
+def log_density_of_slips(table: Table, slips: Flags) -> float:
+    """What the evidence is charged for them, so that fits can be compared whichever they drop.
+
+    A slip has about one chance in the number of rows, and may be of any order of magnitude.
+    """
+    distance = abs(table.y[slips] / 2 - np.median(table.y) / 2)
+    return float(-table.occurrences[slips] @ (np.log(distance) + np.log(2 * table.n_given)))
