@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing, check_array
 
 from ..._core.types import Floats
 from ..._utils.limits import check_table_size
-from .cells import HoldsTimes, Labels
+from .cells import HoldsTimes, Labels, normal_form
 from .index import name_rows
 
 
@@ -58,8 +58,11 @@ class Columns:
 def _from_cells(cells: Any, category: bool | None) -> Floats | Labels:
     """``category`` is None where the cells themselves must say."""
     labels = Labels.of(cells, bool(category))
-    if category or labels.stray():
+    if category:
         return labels
+    if stray := {level.casefold() for level in labels.stray()}:
+        truths = labels._replace(levels=list(map(normal_form, labels.levels)))
+        return truths.numbers() if stray <= {"true", "false"} else labels
     if category is None and labels.look_like_codes():
         return labels._replace(declared=True)
     return labels.numbers()
