@@ -93,8 +93,9 @@ def effective_rows(data: Prepared, likelihood: Likelihood, screen: Screen) -> fl
     for seed in range(2, 2 + _MAX_ROUNDS):
         if is_settled(n, found) or min(n, found) >= ceiling:
             break
-        # Each refit shows only a little more dependence than it assumed, so go further.
-        n = max(found / min((n / found) ** 2, 3), fewest) if found < n else found
+        # Each refit shows only a little more dependence than it assumed, so go much further.
+        # A wide range of counts can be self-consistent, and the fewest are the steadiest.
+        n = max(found / min((n / found) ** 4, 6), fewest) if found < n else found
         rows = some.worth(min(n, ceiling))
         chain = annealing.resume(rows, model, 2 * n_steps, 16, seed, chain.draws)
         found = count(residuals(chain))

@@ -100,8 +100,8 @@ def estimator(kind, case, seed, brief=True):
     """With ``brief``, short runs of small models, for properties that any fit must have."""
     if kind == "genetic":
         return GAMLPRegressor(random_state=seed, **{"n_generations": 3} if brief else {})
-    network = BayesianMLPClassifier if case.target == "classes" else BayesianMLPRegressor
-    model = network(random_state=seed)
+    make = BayesianMLPClassifier if case.target == "classes" else BayesianMLPRegressor
+    model = make(random_state=seed)
     if brief:
         size = [0, 3, (4, 4)][seed % 3]
         model.set_params(hidden_layer_sizes=size, n_steps=100, n_chains=2, n_draws=20)
@@ -114,6 +114,12 @@ def estimator(kind, case, seed, brief=True):
         model = make_pipeline(KeepColumns(tuple(range(case.frame.shape[1]))), model)
         name = f"{model.steps[-1][0]}__{name}"
     return BayesFactorSearchCV(model, {name: [0, 2]}, average=bool(seed % 2))
+
+
+def network(model):
+    """Inside any search and pipeline."""
+    model = getattr(model, "best_estimator_", model)
+    return model[-1] if hasattr(model, "steps") else model
 
 
 def answers(model, X):

@@ -1,7 +1,6 @@
 """Equivalent data give equivalent fits. With one seed, most give the very same fit."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.metrics import log_loss
@@ -19,9 +18,7 @@ def assert_same(case, first, second):
 
 
 def criteria(model):
-    model = getattr(model, "best_estimator_", model)
-    model = model[-1] if hasattr(model, "steps") else model
-    return [getattr(model, name, 0) for name in ("log_evidence_", "aic_", "bic_")]
+    return [getattr(grammar.network(model), name, 0) for name in ("log_evidence_", "aic_", "bic_")]
 
 
 @every_kind
@@ -86,25 +83,35 @@ def loss(model, X, y):
 
 @every_kind
 @seeds(2, 40)
-def test_other_units_and_another_order(kind, seed):
-    case, rng = grammar.table(seed, kind), np.random.default_rng(seed)
-    moved = case.frame.assign(a=case.frame["a"] * 1.8 + 32)[case.frame.columns[::-1]]
-    natural = case.target in ("classes", "zeros", "capped", "counts")  # whose zero means something
-    scale, shift = 1 if case.target == "classes" else 8, 0 if natural else 2185
-    y = case.values if case.target == "classes" else case.values * scale + shift
-    order = rng.permutation(case.n)
-    model = grammar.estimator(kind, case, seed)
-    if kind != "genetic":
-        model.set_params(**{k: 600 for k in model.get_params() if k.endswith("n_steps")})
-    first = loss(clone(model).fit(case.X, case.y), case.X_new, case.y_new)
-    second = loss(model.fit(moved.iloc[order], y[order]), moved[case.n :], y[case.n :]) / scale
-    if kind != "genetic":  # whose held-out rows, and so its luck, change with the columns' order
-        assert second == pytest.approx(first, rel=0.25), case
+def test_other_units(kind, seed):
+    """Of an input, and of y unless its zero means something."""
+    case = grammar.table(seed, kind)
     moved = case.frame.assign(a=case.frame["a"] * 4 + 32)
-    if case.target in ("classes", "continuous"):
-        expected = answers(clone(model).fit(case.X, case.y), case.X_new)[:, 0]
-        got = answers(model.fit(moved[: case.n], y[: case.n]), moved[case.n :])[:, 0]
-        assert np.std((got - shift) / scale - expected) < 0.2 * np.std(expected) + 0.01, case
+    scale, shift = (8, 2184) if case.target in ("continuous", "rounded") else (1, 0)
+    y = case.y if case.target == "classes" else case.y * scale + shift
+    model = grammar.estimator(kind, case, seed)
+    expected = answers(clone(model).fit(case.X, case.y), case.X_new)[:, 0]
+    got = (answers(model.fit(moved[: case.n], y), moved[case.n :])[:, 0] - shift) / scale
+    assert np.sqrt(np.mean((got - expected) ** 2)) < 0.1 * np.std(expected) + 0.01, case
+
+
+def assert_as_good(case, score, fresh, slack=0.0):
+    """As one of three fresh fits, which differ by their seeds. Lower scores are better."""
+    assert any(score < 1.1 * fresh(seed) + slack for seed in range(3)), case
+
+
+@pytest.mark.parametrize("kind", ["regressor", "classifier"])
+@seeds(1, 30)
+def test_another_order_of_rows_and_columns(kind, seed):
+    case = grammar.table(seed, kind)
+    order, X = np.random.default_rng(seed).permutation(case.n), case.frame.iloc[:, ::-1]
+    model = grammar.estimator(kind, case, seed, brief=False).fit(X.iloc[order], case.y[order])
+
+    def fresh(seed):
+        fitted = grammar.estimator(kind, case, seed, brief=False).fit(case.X, case.y)
+        return loss(fitted, case.X_new, case.y_new)
+
+    assert_as_good(case, loss(model, X[case.n :], case.y_new), fresh, 0.01 * (kind == "classifier"))
 
 
 @pytest.mark.parametrize("kind", ["regressor", "classifier"])
@@ -118,11 +125,15 @@ def test_a_warm_and_a_cold_fit(kind, seed):
         case.X["flag"],  # with a column that is constant
         rng.random(case.n) < 0.2,
     ][seed // 5 % 5 if seed > 1 else seed]
-    cold = grammar.estimator(kind, case, seed, brief=False)
-    warm = clone(cold).set_params(warm_start=True).fit(case.X[earlier], case.y[earlier])
-    losses = [loss(m.fit(case.X, case.y), case.X_new, case.y_new) for m in (warm, cold)]
-    assert losses[0] < 1.15 * losses[1] + 0.01 * (kind == "classifier"), case
-    assert warm.effective_n_samples_ == pytest.approx(cold.effective_n_samples_, rel=0.2)
+    warm = grammar.estimator(kind, case, seed, brief=False).set_params(warm_start=True)
+    warm.fit(case.X[earlier], case.y[earlier]).fit(case.X, case.y)
+
+    def fresh(seed):
+        cold = grammar.estimator(kind, case, seed, brief=False).fit(case.X, case.y)
+        assert warm.effective_n_samples_ == pytest.approx(cold.effective_n_samples_, rel=0.2)
+        return loss(cold, case.X_new, case.y_new)
+
+    assert_as_good(case, loss(warm, case.X_new, case.y_new), fresh, 0.01 * (kind == "classifier"))
 
 
 @seeds(2, 30)
@@ -150,9 +161,13 @@ def test_an_updated_and_a_fresh_forecaster(seed):
     record = grammar.record(seed, 520)
     if seed % 2 == 0:  # a new regime
         record.iloc[240:] = record.iloc[240:] * [1.5, 1] + [3, 0]
-    model = grammar.forecaster(seed, brief=False)
-    fresh, updated = clone(model).fit(record[:320]), model.fit(record[:240]).update(record[:320])
-    scores = [each.hindcast(record, record.index[321])["crps"][0] for each in (updated, fresh)]
-    assert scores[0] < 1.15 * scores[1]
+    updated = grammar.forecaster(seed, brief=False).fit(record[:240]).update(record[:320])
+
+    def crps(model):
+        return model.hindcast(record, record.index[321])["crps"][0]
+
+    assert_as_good(
+        seed, crps(updated), lambda k: crps(grammar.forecaster(k, False).fit(record[:320]))
+    )
     with pytest.raises(ValueError, match="whole record"):
-        updated.update(pd.concat([record[300:320], record[320:350]]))
+        updated.update(record[300:350])

@@ -6,6 +6,7 @@ import pytest
 from skbms import inspection, metrics
 
 from . import grammar, seeds
+from .grammar import network
 
 LEVELS = np.array([0.002, 0.05, 0.3, 0.5, 0.8, 0.95, 0.998])
 
@@ -27,25 +28,28 @@ def check_numbers(case, model, X):
         seen = np.mean(samples <= (values + 10 * tiny)[:, None], axis=1)
         np.testing.assert_allclose(seen, upto, atol=0.015, err_msg=repr(case))
     mean, std = model.predict(X, return_std=True)
-    assert (abs(mean - samples.mean(axis=1)) < 0.1 * samples.std(axis=1) + 0.01 * scale).all(), case
-    assert (std < 1.1 * samples.std(axis=1) + 0.03 * scale).all(), case  # it leaves out far tails
-    assert (std > 0.5 * samples.std(axis=1) - 0.03 * scale).all(), case
+    # Under a transform, moments count the far tails beyond the training range as nearer.
+    held = (
+        samples.clip(case.y.min(), case.y.max()) if network(model).result_.units.power else samples
+    )
+    for got, moment, slack in ((mean, np.mean, 0.04), (std, np.std, 0.15)):
+        low, high = np.sort([moment(each, axis=1) for each in (samples, held)], axis=0)
+        slack = slack * samples.std(axis=1) + 0.02 * scale
+        assert ((low - slack < got) & (got < high + slack)).all(), (case, got, low, high)
     exact = metrics.crps(case.y_new[:6], samples)
     assert -metrics.neg_crps(model, X, case.y_new[:6]) == pytest.approx(exact, rel=0.05)
 
 
 def total_probability(model, row, case):
     """Of the density between far quantiles, and of the limits, where it is a probability."""
-    network = getattr(model, "best_estimator_", model)
-    network = network[-1] if hasattr(network, "steps") else network
     low, high = model.predict_quantiles(row, [1e-4, 1 - 1e-4])[0]
 
     def density(values):
         return np.exp(model.log_predictive_density(row.iloc[[0] * len(values)], values))
 
-    if step := network.target_support_.get("step"):
+    if step := network(model).target_support_.get("step"):
         return step * density(np.arange(low, high + step / 2, step)).sum()
-    limits = np.array([v for v in network.limit_probabilities_ if low <= v <= high])
+    limits = np.array([v for v in network(model).limit_probabilities_ if low <= v <= high])
     knots = model.predict_quantiles(row, np.linspace(1e-4, 1 - 1e-4, 400))[0]
     knots = np.unique(np.r_[knots, limits])
     edges = np.interp(np.arange(0, len(knots) - 0.99, 0.05), np.arange(len(knots)), knots)

@@ -44,6 +44,8 @@ class AveragedForecast:
             low, below = np.where(short, middle, low), np.where(short, value, below)
             high, above = np.where(short, high, middle), np.where(short, above, value)
         between = low + (high - low) * ((levels - below) / (above - below + 1e-300)).clip(0, 1)
+        for atom in {atom for part in self.parts for atom in getattr(part, "atoms", ())}:
+            between = np.where((low < atom) & (atom <= high), atom, between)
         return self.support.snap(np.where(reached, lowest, between)).clip(lowest, highest)
 
     ensemble = quantiles

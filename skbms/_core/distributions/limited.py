@@ -26,6 +26,7 @@ class LimitedForecast:
     def __init__(self, free: "NoisyForecast | LimitedForecast", limit: Limit) -> None:
         self.free, self.limit, self.doubt = free, limit, limit.doubt
         self.support: Support = free.support
+        self.atoms: tuple[float, ...] = (*free.atoms, limit.value)
         self.plain: NoisyForecast = free if isinstance(free, NoisyForecast) else free.plain
 
     def _cases(self) -> list[tuple[float, Support]]:

@@ -19,8 +19,8 @@ from .units import Units, record, unwarp
 
 #: Moments use the trapezoid rule on this many normal scores, this far apart.
 _N_NODES, _SPACING = 14, 0.8
-#: Moments count a value beyond all the training values as no further than this from its draw's
-#: location, in standard deviations of the target. Heavy tails would otherwise set them.
+#: Moments count a value beyond `Units.seen` as no further than this from its draw's location, in
+#: standard deviations of the target. Heavy tails, once a transform is undone, would set them.
 _REACH = 2.0
 #: Newton's method stops at this error in a log probability, which its last step squares.
 _TOLERANCE = 7e-3

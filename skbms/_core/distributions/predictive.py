@@ -90,6 +90,7 @@ class NoisyForecast:
     ) -> None:
         self.mixture, self.rows, self.units = mixture, slice(n_rows), units
         self.support, self.log_likelihoods = units.support, log_likelihoods
+        self.atoms: tuple[float, ...] = units.support[:2]  # values with a probability of their own
 
     def within(self, support: Support) -> "NoisyForecast":
         """The same forecast, as it would be recorded under another support."""

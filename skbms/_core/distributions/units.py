@@ -95,7 +95,7 @@ class Units(NamedTuple):
     unit: float = 1.0  # a typical y + offset, which keeps any power well conditioned
     knees: tuple[float, float] = (0.0, np.inf)
     support: Support = Support()
-    seen: tuple[float, float] = (-np.inf, np.inf)  # the standardised range of the training values
+    seen: tuple[float, float] = (-np.inf, np.inf)  # the training range, under a transform
     limits: tuple[Limit, ...] = ()  # in forecasts, these replace the support's; outermost first
 
     @property

@@ -140,4 +140,4 @@ def inflation(
     elif belief:
         series = _in_given_order(table, scores)
         shares.append(belief * _serial(series) / (_squares(series).sum() or 1.0))
-    return float(1 + max(shares))
+    return float(np.float32(1 + max(shares)))  # so that the order of a sum cannot alter a fit

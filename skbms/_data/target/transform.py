@@ -48,7 +48,8 @@ def fit_units(
     units = units._replace(support=support)
     mean, spread = moments(y if power is None else units.apply(y), weight)
     units = units._replace(mean=mean, spread=spread or 1e-6 * (abs(mean) or 1.0))
-    return units._replace(seen=tuple(units.apply(np.array([y.min(), y.max()])).tolist()))
+    seen = units.apply(np.array([y.min(), y.max()])).tolist()
+    return units if power is None else units._replace(seen=tuple(seen))
 
 
 def _log_likelihood(units: Units, y: Floats, cells: Floats, ridge: Ridge) -> float:
