@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from .._core.distributions.predictive import Forecast, NormalForecast
 from .._core.types import Floats
@@ -81,9 +82,16 @@ class ScoreMixin:
 class ProbabilityMixin:
     """For a class whose ``_forecaster`` gives a `ClassForecast` for each batch of rows."""
 
+    classes_: Any
+
+    def _check_size(self, X: Any, *more: int) -> None:
+        check_is_fitted(self)
+        check_output("The probabilities", n_rows(X), len(self.classes_), *more)
+
     @_if_classes
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each of ``classes_``, shaped (n_samples, n_classes)."""
+        self._check_size(X)
         return gather(self, X, True, lambda _, forecast: forecast.point())
 
     @_if_classes
@@ -95,6 +103,7 @@ class ProbabilityMixin:
     def predict_proba_interval(self, X: ArrayLike, coverage: float = 0.9) -> Floats:
         """A central credible interval for each probability: (n_samples, n_classes, 2)."""
         levels = central_levels(coverage)
+        self._check_size(X, 2)
         return gather(self, X, True, lambda _, forecast: forecast.quantiles(levels))
 
 

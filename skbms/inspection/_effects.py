@@ -7,8 +7,11 @@ import numpy as np
 
 from .._core.types import Floats
 from .._utils.reports import Report
-from .._utils.validation import central_levels, check_count
+from .._utils.validation import central_levels, check_count, check_number
 from ._probe import FEW_VALUES, Probe
+
+#: Each point of a curve costs a prediction of hundreds of rows.
+_MAX_POINTS = 10_000
 
 
 def _slopes(probe: Probe, position: int) -> Floats:
@@ -94,6 +97,7 @@ def response_curve(
     """
     levels, probe = central_levels(coverage), Probe(estimator, X)
     check_count(n_points, "n_points", 2)
+    check_number(n_points, "n_points", high=_MAX_POINTS)
     position, count = probe.position(feature), len(probe.rows)
     column, grid = probe.columns.numbers[:, position], list[Any]()
     if (labels := probe.category(position)) is None:
@@ -101,7 +105,7 @@ def response_curve(
         if len(grid) > n_points:
             low, high = np.nanquantile(column, [0.01, 0.99])
             grid = np.linspace(low, high, n_points).tolist()
-        draws = [probe.outputs(position, np.full(count, value)) for value in grid]
+        draws = [probe.outputs(position, np.full(count, value)).mean(axis=0) for value in grid]
     else:
         codes, donors, counts = np.unique(labels.codes, return_index=True, return_counts=True)
         common = np.sort(np.argsort(-counts, kind="stable")[:n_points])
@@ -109,6 +113,6 @@ def response_curve(
         if position not in probe.columns.text:
             common = common[np.argsort(column[donors[common]])]
             grid = column[donors[common]].tolist()
-        draws = [probe.borrowing(position, np.full(count, donor)) for donor in donors[common]]
+        draws = [probe.borrowing(position, np.full(count, k)).mean(axis=0) for k in donors[common]]
     values = grid if isinstance(grid[0], str) else np.array(grid)
-    return _table("value", values, "response", np.mean(draws, axis=1), probe, levels)
+    return _table("value", values, "response", draws, probe, levels)

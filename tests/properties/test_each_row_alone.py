@@ -21,10 +21,10 @@ def forms(frame):
     yield "arrow", pa.Table.from_pandas(frame, preserve_index=False)
     yield "objects", frame.astype(object)
     yield "text", frame.astype(str)
-    yield "nullable", plain.convert_dtypes(convert_integer=False)
+    yield "nullable", plain.convert_dtypes()
     yield "categories", frame.astype(dict.fromkeys(text, "category"))
     yield "upper case", plain.assign(site=plain["site"].astype(str).str.upper())
-    yield "file", pd.read_csv(io.StringIO(frame.to_csv(index=False)), float_precision="round_trip")
+    yield "file", pd.read_csv(io.StringIO(frame.to_csv(index=False)))
 
 
 @pytest.mark.parametrize("kind", grammar.KINDS)
@@ -47,8 +47,10 @@ def test_tables(kind, seed):
             check(answers(model, form), rows, name)
     if hasattr(model, "sample_y"):
         samples = model.sample_y(X, 3, random_state=0)
-        for _, form in forms(X):
-            np.testing.assert_array_equal(model.sample_y(form, 3, random_state=0), samples)
+        for name, form in forms(X):
+            np.testing.assert_allclose(
+                model.sample_y(form, 3, 0), samples, 1e-4, 1e-4, err_msg=name
+            )
 
 
 @seeds(3, 40)

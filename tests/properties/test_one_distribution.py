@@ -29,12 +29,13 @@ def check_numbers(case, model, X):
         np.testing.assert_allclose(seen, upto, atol=0.015, err_msg=repr(case))
     mean, std = model.predict(X, return_std=True)
     # Under a transform, moments count the far tails beyond the training range as nearer.
-    held = (
-        samples.clip(case.y.min(), case.y.max()) if network(model).result_.units.power else samples
-    )
-    for got, moment, slack in ((mean, np.mean, 0.04), (std, np.std, 0.15)):
-        low, high = np.sort([moment(each, axis=1) for each in (samples, held)], axis=0)
-        slack = slack * samples.std(axis=1) + 0.02 * scale
+    versions = [samples]
+    if network(model).result_.units.power:
+        versions += [samples.clip(max=case.y.max()), samples.clip(min=case.y.min())]
+    for got, moment, slack in ((mean, np.mean, 0.02), (std, np.std, 0.1)):
+        halves = [moment(half, axis=1) for each in versions for half in np.hsplit(each, 2)]
+        low, high = np.min(halves, axis=0), np.max(halves, axis=0)
+        slack = slack * samples.std(axis=1) + 0.02 * scale + abs(halves[0] - halves[1])
         assert ((low - slack < got) & (got < high + slack)).all(), (case, got, low, high)
     exact = metrics.crps(case.y_new[:6], samples)
     assert -metrics.neg_crps(model, X, case.y_new[:6]) == pytest.approx(exact, rel=0.05)

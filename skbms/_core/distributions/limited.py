@@ -17,7 +17,7 @@ from .predictive import Forecast, NoisyForecast
 from .units import Limit, Support
 
 #: The mean and spread leave out cases less probable than this, each of which would take a pass.
-_NEGLIGIBLE = 1e-3
+_NEGLIGIBLE = 2e-4
 
 
 class LimitedForecast:
