@@ -48,7 +48,7 @@ def _peaks_covered(forecaster, record):
     for today in ec["2019":].dropna().index[:-15:3]:
         coming = ec[today:].iloc[1 : LEADS[-1] + 1]
         if coming.notna().all():
-            peaks = forecaster.sample_paths(record[:today].tail(30)).max(axis=0)
+            peaks = forecaster.sample_paths(record[:today].tail(30), random_state=0).max(axis=0)
             low, high = np.quantile(peaks, [0.05, 0.95])
             inside.append(low <= coming.max() <= high)
     return np.mean(inside)
@@ -94,7 +94,7 @@ def _cotter(seed):
     model = BayesianMLPRegressor(random_state=seed, n_jobs=CORES)
     X_new, y_new = X["1990":], y["1990":]
     model.fit(X["1980":"1989"], y["1980":"1989"])
-    volumes = pd.DataFrame(model.sample_y(X_new, 1000)).groupby(X_new.index.year).sum()
+    volumes = pd.DataFrame(model.sample_y(X_new, 1000, seed)).groupby(X_new.index.year).sum()
     seen, (low, high) = y_new.groupby(X_new.index.year).sum(), np.quantile(volumes, [0.05, 0.95], 1)
     return {
         "seed": seed,

@@ -26,7 +26,7 @@ print(hindcast)
 
 print("\nToday's forecast, with 90% intervals:")
 print(forecaster.fit(record).forecast(record, threshold=LIMIT).round(2).to_string())
-peaks = forecaster.sample_paths(record).max(axis=0)
+peaks = forecaster.sample_paths(record, random_state=0).max(axis=0)
 print(f"Chance of passing {LIMIT} on any day of the week: {(peaks > LIMIT).mean():.0%}")
 
 output = Path("demo-output")

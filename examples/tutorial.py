@@ -44,7 +44,7 @@ def main(file, output=Path("demo-output")):
     # [today]
     forecaster.fit(record)
     print(forecaster.forecast(record, threshold=LIMIT).round(2).to_string())
-    peaks = forecaster.sample_paths(record).max(axis=0)
+    peaks = forecaster.sample_paths(record, random_state=0).max(axis=0)
     print(f"Chance of passing {LIMIT} on any day of the fortnight: {(peaks > LIMIT).mean():.0%}")
 
     # [page]

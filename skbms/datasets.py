@@ -25,8 +25,20 @@ def make_teacher(
 ) -> tuple[Floats, Floats]:
     """Synthetic X and y from a tanh network whose units are well separated.
 
-    The units point in orthogonal directions, so ``n_units`` is at most ``n_features``.
-    The signal has unit variance, and ``noise`` is the standard deviation added to it.
+    The units point in orthogonal directions, and the signal has unit variance.
+
+    Parameters
+    ----------
+    n_samples : int, default=300
+        The number of rows.
+    n_features : int, default=5
+        The number of inputs.
+    n_units : int, default=2
+        Hidden units in the true network: at most ``n_features``.
+    noise : float, default=0.1
+        The standard deviation of the noise.
+    random_state : int, RandomState, Generator or None, default=None
+        A seed makes the result repeatable.
     """
     check_count(n_samples, "n_samples", 2)
     check_count(n_units, "n_units")
@@ -45,6 +57,13 @@ def make_river(n_days: int = 2000, *, random_state: Any = None) -> Bunch:
 
     Rain drives a seasonal flow. High flow dilutes the salt, which reaches the lower gauge
     days after the upper one. Rows are consecutive days, so forecast errors overlap.
+
+    Parameters
+    ----------
+    n_days : int, default=2000
+        The length of the record.
+    random_state : int, RandomState, Generator or None, default=None
+        A seed makes the result repeatable.
 
     Returns
     -------

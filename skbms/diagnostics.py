@@ -121,7 +121,8 @@ def check_redundancy(estimator: Any, coverage: float = 0.95) -> Redundancy:
 
     Parameters
     ----------
-    estimator : a fitted Bayesian network, or a Pipeline or search that ends in one
+    estimator : estimator
+        A fitted Bayesian network, or a Pipeline or search that ends in one.
     coverage : float, default=0.95
         Of the intervals and of the joint regions.
     """
@@ -191,7 +192,13 @@ class LeaveOneOut:
     repeats: Floats | float = field(default=1.0, repr=False)
 
     def difference(self, other: "LeaveOneOut") -> tuple[float, float]:
-        """This minus another fit's on the same rows, and the standard error of that."""
+        """This minus another fit's on the same rows, and the standard error of that.
+
+        Parameters
+        ----------
+        other : LeaveOneOut
+            That of another fit to the same rows.
+        """
         if not np.array_equal(self.block, other.block):
             return self.log_density - other.log_density, float(np.hypot(self.se, other.se))
         return _mean_and_error(
@@ -214,7 +221,8 @@ def leave_one_out(estimator: Any) -> LeaveOneOut:
 
     Parameters
     ----------
-    estimator : a fitted Bayesian network, or a Pipeline or search that ends in one
+    estimator : estimator
+        A fitted Bayesian network, or a Pipeline or search that ends in one.
     """
     stored = unwrap(estimator, needs="log_evidence_")[0].result_.pointwise
     if stored is None:

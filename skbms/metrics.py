@@ -87,21 +87,46 @@ def crps_by_row(y: Floats, ordered: Floats) -> Floats:
 def crps(y_true: ArrayLike, ensemble: ArrayLike, *, sample_weight: Weights = None) -> float:
     """The mean continuous ranked probability score, in the units of y. Lower is better.
 
-    ``ensemble`` is shaped (n_samples, n_members): random draws, or evenly spread quantiles.
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The observed values.
+    ensemble : array-like of shape (n_samples, n_members)
+        Random draws, or evenly spread quantiles.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
     """
     y, members = read_numbers(y_true, name="y_true"), read_matrix(ensemble, y_true, "ensemble")
     return _mean(crps_by_row(y, np.sort(members, axis=1)), y_true, sample_weight)
 
 
 def coverage(y_true: ArrayLike, interval: ArrayLike, *, sample_weight: Weights = None) -> float:
-    """The share of observations inside their interval."""
+    """The share of observations inside their interval.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The observed values.
+    interval : array-like of shape (n_samples, 2)
+        Lower and upper bounds.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
+    """
     y, (lower, upper) = read_numbers(y_true, name="y_true"), _bounds(interval, y_true)
     slack = 1e-7 * abs(y)  # a bound on a grid is the observed value, however that was stored
     return _mean((lower - slack <= y) & (y <= upper + slack), y_true, sample_weight)
 
 
 def interval_width(interval: ArrayLike, *, sample_weight: Weights = None) -> float:
-    """The mean width of the intervals."""
+    """The mean width of the intervals.
+
+    Parameters
+    ----------
+    interval : array-like of shape (n_samples, 2)
+        Lower and upper bounds.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
+    """
     lower, upper = _bounds(interval)
     return _mean(upper - lower, interval, sample_weight)
 
@@ -109,14 +134,36 @@ def interval_width(interval: ArrayLike, *, sample_weight: Weights = None) -> flo
 def interval_score(
     y_true: ArrayLike, interval: ArrayLike, coverage: float = 0.9, *, sample_weight: Weights = None
 ) -> float:
-    """Winkler's score for central intervals: width plus a penalty for misses. Lower is better."""
+    """Winkler's score for central intervals: width plus a penalty for misses. Lower is better.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The observed values.
+    interval : array-like of shape (n_samples, 2)
+        Lower and upper bounds.
+    coverage : float, default=0.9
+        The probability inside each central interval.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
+    """
     y, (lower, upper) = read_numbers(y_true, name="y_true"), _bounds(interval, y_true)
     miss = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
     return _mean(upper - lower + miss / central_levels(coverage)[0], y_true, sample_weight)
 
 
 def kge(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: Weights = None) -> float:
-    """The Kling-Gupta efficiency of 2009. 1 is perfect. A constant forecast is uncorrelated."""
+    """The Kling-Gupta efficiency of 2009. 1 is perfect. A constant forecast is uncorrelated.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The observed values.
+    y_pred : array-like of shape (n_samples,)
+        The forecasts.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
+    """
     both, weight = np.array(_pair(y_true, y_pred)), read_weights(sample_weight, y_true)
     means, covariance = np.average(both, 1, weight), np.cov(both, aweights=weight, ddof=0)
     if not np.ptp(both[0]) or not means[0]:
@@ -134,7 +181,19 @@ def _mse(y_true: ArrayLike, y_pred: ArrayLike, name: str, sample_weight: Weights
 def skill(
     y_true: ArrayLike, y_pred: ArrayLike, baseline: ArrayLike, *, sample_weight: Weights = None
 ) -> float:
-    """1 - MSE / the baseline forecast's MSE: 0 is no better than it, and 1 is perfect."""
+    """1 - MSE / the baseline forecast's MSE: 0 is no better than it, and 1 is perfect.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The observed values.
+    y_pred : array-like of shape (n_samples,)
+        The forecasts.
+    baseline : array-like of shape (n_samples,)
+        The forecasts to beat, such as persistence.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
+    """
     read_numbers(baseline, y_pred, "baseline")
     if not (reference := _mse(y_true, baseline, "baseline", sample_weight)):
         raise ValueError("The baseline is perfect, so skill against it is undefined.")
@@ -151,6 +210,17 @@ def pit_values(estimator: Any, X: Any, y: ArrayLike, random_state: Any = 0) -> F
 
     A value that has a probability of its own, such as a zero flow or a count, is placed at random
     within that probability. A code for a missing value gives NaN.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : array or frame of shape (n_samples, n_features)
+        Inputs, with the columns that `fit` had.
+    y : array-like of shape (n_samples,)
+        The observed values.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds the places within those probabilities.
     """
     values, known = read_observed(estimator, X, y)
     luck = np.random.default_rng(draw_seeds(random_state, 1)).random(len(values))
@@ -166,26 +236,74 @@ def pit_values(estimator: Any, X: Any, y: ArrayLike, random_state: Any = 0) -> F
 
 @_scorer
 def neg_aic(estimator: Any, X: Any = None, y: Any = None, sample_weight: Weights = None) -> float:
-    """Minus the model's AIC. That belongs to its training data, so X and y are not used."""
+    """Minus the model's AIC, which belongs to its training data.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : ignored
+        Taken so that this is a scorer.
+    y : ignored
+        Taken so that this is a scorer.
+    sample_weight : ignored
+        Taken so that this is a scorer.
+    """
     return -float(unwrap(estimator, needs="aic_")[0].aic_)
 
 
 @_scorer
 def neg_bic(estimator: Any, X: Any = None, y: Any = None, sample_weight: Weights = None) -> float:
-    """Minus the model's BIC. That belongs to its training data, so X and y are not used."""
+    """Minus the model's BIC, which belongs to its training data.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : ignored
+        Taken so that this is a scorer.
+    y : ignored
+        Taken so that this is a scorer.
+    sample_weight : ignored
+        Taken so that this is a scorer.
+    """
     return -float(unwrap(estimator, needs="bic_")[0].bic_)
 
 
 @_scorer
 def neg_rmse(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None) -> float:
-    """Minus the root mean squared error."""
+    """Minus the root mean squared error.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : array or frame of shape (n_samples, n_features)
+        Inputs, with the columns that `fit` had.
+    y : array-like of shape (n_samples,)
+        The observed values.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
+    """
     values, weight = read_observed(estimator, X, y, sample_weight)
     return -float(np.sqrt(_mse(values, estimator.predict(X), "y_pred", sample_weight=weight)))
 
 
 @_scorer
 def neg_crps(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None) -> float:
-    """Minus `crps`, from 50 quantiles of each forecast."""
+    """Minus `crps`, from 50 quantiles of each forecast.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : array or frame of shape (n_samples, n_features)
+        Inputs, with the columns that `fit` had.
+    y : array-like of shape (n_samples,)
+        The observed values.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
+    """
     values, weight = read_observed(estimator, X, y, sample_weight)
     scores = read_forecasts(
         estimator, X, lambda k, f: crps_by_row(values[k], f.ensemble(CRPS_LEVELS))
@@ -195,7 +313,19 @@ def neg_crps(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None
 
 @_scorer
 def log_score(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None) -> float:
-    """The mean log predictive density."""
+    """The mean log predictive density.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : array or frame of shape (n_samples, n_features)
+        Inputs, with the columns that `fit` had.
+    y : array-like of shape (n_samples,)
+        The observed values.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
+    """
     values, weight = read_observed(estimator, X, y, sample_weight)
     return _mean(read_forecasts(estimator, X, lambda k, f: f.log_density(values[k])), X, weight)
 
@@ -212,7 +342,21 @@ _share_covered = coverage  # the scorers below have a parameter of that name
 def interval_coverage(
     estimator: Any, X: Any, y: ArrayLike, coverage: float = 0.9, sample_weight: Weights = None
 ) -> float:
-    """The share inside the central interval. Report it, but do not maximise it."""
+    """The share inside the central interval. Report it, but do not maximise it.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : array or frame of shape (n_samples, n_features)
+        Inputs, with the columns that `fit` had.
+    y : array-like of shape (n_samples,)
+        The observed values.
+    coverage : float, default=0.9
+        The probability inside each central interval.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
+    """
     values, weight = read_observed(estimator, X, y, sample_weight)
     return _share_covered(values, _interval(estimator, X, coverage), sample_weight=weight)
 
@@ -221,7 +365,21 @@ def interval_coverage(
 def neg_interval_width(
     estimator: Any, X: Any, y: Any = None, coverage: float = 0.9, sample_weight: Weights = None
 ) -> float:
-    """Minus `interval_width`."""
+    """Minus `interval_width`.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : array or frame of shape (n_samples, n_features)
+        Inputs, with the columns that `fit` had.
+    y : ignored
+        Taken so that this is a scorer.
+    coverage : float, default=0.9
+        The probability inside each central interval.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
+    """
     weight = read_weights(sample_weight, X)
     return -interval_width(_interval(estimator, X, coverage), sample_weight=weight)
 
@@ -230,7 +388,21 @@ def neg_interval_width(
 def neg_interval_score(
     estimator: Any, X: Any, y: ArrayLike, coverage: float = 0.9, sample_weight: Weights = None
 ) -> float:
-    """Minus `interval_score`."""
+    """Minus `interval_score`.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : array or frame of shape (n_samples, n_features)
+        Inputs, with the columns that `fit` had.
+    y : array-like of shape (n_samples,)
+        The observed values.
+    coverage : float, default=0.9
+        The probability inside each central interval.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
+    """
     values, weight = read_observed(estimator, X, y, sample_weight)
     return -interval_score(
         values, _interval(estimator, X, coverage), coverage, sample_weight=weight
@@ -239,7 +411,19 @@ def neg_interval_score(
 
 @_scorer
 def kge_score(estimator: Any, X: Any, y: ArrayLike, sample_weight: Weights = None) -> float:
-    """`kge` of the estimator's predictions."""
+    """`kge` of the estimator's predictions.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : array or frame of shape (n_samples, n_features)
+        Inputs, with the columns that `fit` had.
+    y : array-like of shape (n_samples,)
+        The observed values.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each row.
+    """
     values, weight = read_observed(estimator, X, y, sample_weight)
     return kge(values, estimator.predict(X), sample_weight=weight)
 
@@ -259,5 +443,10 @@ def make_skill_scorer(column: str | int) -> Any:
     """A scorer of `skill` against a column of X: for persistence, the target's latest value.
 
     Rows that lack it are left out.
+
+    Parameters
+    ----------
+    column : str or int
+        The name or position in X of the baseline forecast.
     """
     return _scorer(partial(_skill_score, column))

@@ -221,6 +221,11 @@ class BayesianNetwork(Stored):
 
         That is a median shaped (n_samples, n_draws), or probabilities with a last axis for the
         classes. The draws are in the same order in every call.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
         """
         check_is_fitted(self, "result_")
         posterior = self.result_.posterior
@@ -234,6 +239,11 @@ class BayesianNetwork(Stored):
         That is well beyond some input's range, a combination of inputs much further from the
         centre than any training row, or a new level of a column whose levels were all common.
         About 1 in 100 ordinary rows is flagged, or fewer.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
         """
         check_is_fitted(self, "result_")
         return self.result_.excludes(self.result_.schema.read(X, self))

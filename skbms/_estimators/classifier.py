@@ -19,32 +19,50 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
     """Probabilities of classes from a neural network, with credible intervals and an evidence.
 
     It takes the same raw frames, weights, groups and dependent rows as `BayesianMLPRegressor`,
-    and shares its parameters and attributes. ``hidden_layer_sizes=0`` is Bayesian logistic
-    regression.
+    and has its attributes, but for those of a numeric target.
 
     Parameters
     ----------
     hidden_layer_sizes : int or tuple of int, default=(16, 16)
+        Units in each hidden layer. 0 is Bayesian logistic regression.
     activation : {"auto", "relu", "tanh"}, default="auto"
+        "relu" has a rounded corner. "auto" alternates between it and tanh within each layer.
     prior : {"ard", "gaussian"}, default="ard"
+        "ard" infers a prior variance for each input, and "gaussian" fixes them.
     prior_scale : float, default=1.0
+        Multiplies the prior standard deviation of every weight.
     input_transform : "auto" or None, default="auto"
+        "auto" reads codes such as -9999 as missing, scales numbers robustly and adds their ranks or
+        roots. None only standardises them.
     skip_connection : bool, default=False
+        Add a linear term beside the hidden units.
     effective_n_samples : "auto", float or None, default="auto"
+        How many independent rows the data are worth, or below 1 their share of the rows. "auto"
+        allows for series, groups and copies. None takes every row as independent.
     n_chains : int, default=6
+        Independent runs. The error of the evidence comes from their spread.
     n_steps : int, default=None
+        Work for each chain. None sets it by the size of the problem.
     n_draws : int, default=50
+        Posterior draws kept from each chain.
     warm_start : bool, default=False
+        Start from the last fit's posterior. Pass all the rows, old and new. It is faster than a
+        fresh fit, but measures no evidence.
     n_jobs : int, default=None
+        Threads for fitting and predicting. It never changes the result.
     random_state : int, RandomState, Generator or None, default=None
+        A seed makes the result repeatable.
     verbose : int, default=0
+        Show a progress bar.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The sorted labels, with any whose rows had no weight.
     log_evidence_, log_evidence_se_ : float
         The natural log of the probability of the labels, and its Monte Carlo error.
     aic_, bic_ : float
+        On the training data, at the best-fitting weights found.
 
     Examples
     --------
@@ -106,6 +124,12 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
         self.classes_ = data.classes
 
     def predict(self, X: ArrayLike) -> Any:
-        """The most probable class."""
+        """The most probable class.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        """
         chosen = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_)[chosen]

@@ -79,14 +79,18 @@ class GAMLPRegressor(ScoreMixin, RegressorMixin, Stored):
     hidden_layer_sizes : int or tuple of int, default=32
         Units in each hidden layer. 0 is the linear model.
     activation : {"auto", "relu", "tanh"}, default="auto"
+        "relu" has a rounded corner. "auto" alternates between it and tanh within each layer.
     input_transform : "auto" or None, default="auto"
-        Both as for `BayesianMLPRegressor`. None also keeps wild values of y.
+        "auto" encodes numbers as `BayesianMLPRegressor` does, and leaves out rows whose y is a code
+        or a slip. None standardises X, and takes every value as it is.
     population_size : int, default=50
+        The number of networks in each generation.
     n_generations : int, default=None
         The most generations. None is 24 with local search and 3,000 without.
     n_elites : int, default=2
         The best individuals, which pass unchanged to the next generation.
     tournament_size : int, default=3
+        Each parent is the best of this many, drawn at random.
     crossover_rate : float, default=0.8
         The share of children made by blending two parents.
     mutation_rate : float, default=0.05
@@ -102,6 +106,7 @@ class GAMLPRegressor(ScoreMixin, RegressorMixin, Stored):
         Rows are then too scarce to waste, so it ends with a local search on all of them, under
         the weight decay that suits the held-out rows.
     validation_fraction : float, default=0.2
+        The share of the rows that early stopping holds out.
     n_iter_no_change : int, default=None
         Stop after this many generations without improvement. None is 10 with local search
         and 300 without.
@@ -111,6 +116,7 @@ class GAMLPRegressor(ScoreMixin, RegressorMixin, Stored):
         Hold out random rows, or if False the last. Given groups, whole groups are held out.
         Otherwise, given times, the last dates of every station are.
     random_state : int, RandomState, Generator or None, default=None
+        A seed makes the result repeatable.
 
     Attributes
     ----------
@@ -244,7 +250,19 @@ class GAMLPRegressor(ScoreMixin, RegressorMixin, Stored):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Evolve the weights. The arguments are as for `BayesianMLPRegressor.fit`."""
+        """Evolve the weights. The arguments are as for `BayesianMLPRegressor.fit`.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            The training inputs. They may hold text, categories and missing values.
+        y : array-like of shape (n_samples,)
+            The target.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Whole numbers are counts of rows. Of other weights only the ratios matter.
+        groups : array-like of shape (n_samples,), default=None
+            Labels of rows that may share their errors, such as a site's.
+        """
         settings, hidden = self._settings(), layer_sizes(self.hidden_layer_sizes)
         split_seed, seed = draw_seeds(self.random_state, 2)
         columns, design = read_inputs(X), Design.read(X, y, sample_weight, groups)
@@ -294,7 +312,13 @@ class GAMLPRegressor(ScoreMixin, RegressorMixin, Stored):
         return logbook
 
     def predict(self, X: ArrayLike) -> Floats:
-        """The network's output, in the units of y."""
+        """The network's output, in the units of y.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        """
         check_is_fitted(self)
         fit = self.result_
         values = fit.encoder.encode(fit.schema.read(X, self)).values

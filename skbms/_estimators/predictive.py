@@ -74,7 +74,17 @@ class ScoreMixin:
     """For a regressor whose schema knows the codes of its target."""
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R^2, over the rows whose y is not a code for a missing value."""
+        """R^2, over the rows whose y is not a code for a missing value.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        y : array-like of shape (n_samples,)
+            The observed values.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each row.
+        """
         values, weight = read_observed(self, X, y, sample_weight)
         return float(r2_score(values, self.predict(X), sample_weight=weight))  # type: ignore[attr-defined]
 
@@ -90,18 +100,38 @@ class ProbabilityMixin:
 
     @_if_classes
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """The probability of each of ``classes_``, shaped (n_samples, n_classes)."""
+        """The probability of each of ``classes_``, shaped (n_samples, n_classes).
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        """
         self._check_size(X)
         return gather(self, X, True, lambda _, forecast: forecast.point())
 
     @_if_classes
     def predict_log_proba(self, X: ArrayLike) -> Floats:
-        """The log of `predict_proba`."""
+        """The log of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        """
         return np.log(self.predict_proba(X))
 
     @_if_classes
     def predict_proba_interval(self, X: ArrayLike, coverage: float = 0.9) -> Floats:
-        """A central credible interval for each probability: (n_samples, n_classes, 2)."""
+        """A central credible interval for each probability: (n_samples, n_classes, 2).
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        coverage : float, default=0.9
+            The probability inside each central interval.
+        """
         levels = central_levels(coverage)
         self._check_size(X, 2)
         return gather(self, X, True, lambda _, forecast: forecast.quantiles(levels))
@@ -146,7 +176,8 @@ class ForecastMixin:
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
         return_std : bool, default=False
             Also return the predictive standard deviation. Student-t noise has none, so there
             it is half the width of the central 68.3% interval.
@@ -173,14 +204,34 @@ class ForecastMixin:
     def predict_quantiles(
         self, X: ArrayLike, quantiles: ArrayLike, *, include_noise: bool = True
     ) -> Floats:
-        """Predictive quantiles, shaped (n_samples, n_quantiles)."""
+        """Predictive quantiles, shaped (n_samples, n_quantiles).
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        quantiles : array-like of shape (n_quantiles,)
+            Levels between 0 and 1.
+        include_noise : bool, default=True
+            If False, describe only the network's own uncertainty about the median.
+        """
         return self._quantiles(X, quantiles, include_noise)
 
     @_if_bayesian
     def predict_interval(
         self, X: ArrayLike, coverage: float = 0.9, *, include_noise: bool = True
     ) -> Floats:
-        """Central predictive intervals, shaped (n_samples, 2)."""
+        """Central predictive intervals, shaped (n_samples, 2).
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        coverage : float, default=0.9
+            The probability inside each central interval.
+        include_noise : bool, default=True
+            If False, describe only the network's own uncertainty about the median.
+        """
         return self._quantiles(X, central_levels(coverage), include_noise)
 
     @_if_bayesian
@@ -188,6 +239,15 @@ class ForecastMixin:
         """The probability of a value at most ``y``, which is one number or one for each row.
 
         ``1 - predict_cdf(X, threshold)`` is the chance of passing a threshold.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        y : float or array-like of shape (n_samples,)
+            The level, or one for each row.
+        include_noise : bool, default=True
+            If False, describe only the network's own uncertainty about the median.
         """
         values = read_numbers(np.full(n_rows(X), y) if np.isscalar(y) else y, X)
         return self._gather(X, include_noise, lambda rows, f: f.cdf(values[rows, None])[:, 0])
@@ -199,6 +259,13 @@ class ForecastMixin:
         At a floor or ceiling it is a log probability. On a grid it is that of a probability over
         the step, so for counts it is a log probability too. Beyond a limit that you stated it is
         minus infinity. Where y is a code that training had for a missing value, it is NaN.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        y : array-like of shape (n_samples,)
+            The observed values.
         """
         values, schema = read_numbers(y, X), schema_of(self)
         logs = self._gather(X, True, lambda rows, f: f.log_density(values[rows]))

@@ -42,15 +42,17 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
     boxcox_power : float, default=0.2
         From 0 to 2, for "boxcox".
     target_offset : float, default=0.0
-        Added before "log" or "boxcox", to allow zeros. Under any transform, if no training
-        value is negative, no forecast is.
+        Added before "log" or "boxcox", to allow zeros. Under those two, if no training value is
+        negative, no forecast is.
     target_support : "auto", dict or None, default="auto"
         How y was recorded: a dict with any of ``floor``, ``ceiling`` and ``step``. A value at a
-        limit means "this or beyond", and forecasts keep to the support. "auto" takes what the
-        ties in y reveal. None takes every value as exact, even a wild one such as -9999.
+        limit means "this or beyond", and no forecast passes a limit that you state. "auto" finds
+        the step from ties, and weighs the evidence for each limit. None takes every value as
+        exact, even a code such as -9999.
     input_transform : "auto" or None, default="auto"
-        "auto" scales numbers robustly, adds their ranks or roots, and continues trends beyond
-        their range. None standardises them. The linear model has them unbent either way.
+        "auto" reads codes such as -9999 as missing, scales numbers robustly, adds their ranks or
+        roots, and continues trends beyond their range. None only standardises them. The linear
+        model has them unbent either way.
     skip_connection : bool, default=False
         Add a linear term beside the hidden units.
     effective_n_samples : "auto", float or None, default="auto"
@@ -69,33 +71,41 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
     n_draws : int, default=30
         Posterior draws kept from each chain.
     warm_start : bool, default=False
-        Start from the last fit's posterior, on its scales. That suits data that have grown a
-        little. It is several times as fast, but measures no evidence.
+        Start from the last fit's posterior. Pass all the rows, old and new: they are read afresh,
+        and the result is as good as a fresh fit's. It is faster, but measures no evidence. After
+        a change of the model or the columns, the fit is a fresh one.
     n_jobs : int, default=None
         Threads for fitting and predicting. It never changes the result.
     random_state : int, RandomState, Generator or None, default=None
+        A seed makes the result repeatable.
     verbose : int, default=0
         Show a progress bar.
 
     Attributes
     ----------
     log_evidence_ : float
-        The natural log of the marginal likelihood of y, in its own units.
+        The natural log of the marginal likelihood of y, in its own units. Fits to one y can be
+        compared by it, whatever their inputs and however dependent each found the rows.
     log_evidence_se_ : float
         Its Monte Carlo error. Two of these cover about 95%. Infinite with one chain.
     evidence_converged_ : bool
         False if the chains disagree or were still improving. The evidence is then likely low.
     chain_log_evidence_ : ndarray of shape (n_chains,)
+        Each chain's own estimate.
     chain_disagreement_ : float
         The Monte Carlo error of predictions, in predictive standard deviations.
     effective_n_samples_ : float
+        How many independent rows the data were worth.
     target_support_ : dict
-        The ``floor``, ``ceiling`` and ``step`` that forecasts keep to, where there are any.
+        Any ``step``, and any ``floor`` or ``ceiling`` that was stated or is more likely than not.
+    limit_probabilities_ : dict
+        For each value that may be a floor or ceiling, the probability that it is one.
     n_parameters_ : int
         Weights and noise parameters.
     n_steps_ : int
+        The steps that each chain took.
     aic_, bic_ : float
-        On the training data, at the best-fitting weights found.
+        On the training data, at the best-fitting weights found. They compare as the evidence does.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only when X has column names.

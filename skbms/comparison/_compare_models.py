@@ -52,21 +52,35 @@ def compare_models(
     ----------
     estimators : dict or list
         A list holds estimators, or pairs of a name and an estimator.
-    X, y, scoring, n_jobs : as for `sklearn.model_selection.cross_validate`
-        Errors such as "neg_root_mean_squared_error" are reported as positive.
+    X : array or frame of shape (n_samples, n_features)
+        The inputs.
+    y : array-like of shape (n_samples,), default=None
+        The target.
     cv : int, splitter or iterable, default=10
         A number of folds holds out whole ``groups`` if there are any. Otherwise it runs forward
         in time if the rows are dated, and is k-fold if not.
+    scoring : str, callable, list or dict, default=None
+        As in scikit-learn. Errors such as "neg_root_mean_squared_error" are reported as positive.
     groups : array-like of shape (n_samples,), default=None
         Also passed to the estimators that take them, such as searches.
     params : dict, default=None
         Passed to every estimator's ``fit``. A ``sample_weight`` also weights the scores.
+    n_jobs : int, default=None
+        Folds to fit at once.
     error_score : "raise" or np.nan, default="raise"
         With NaN, a failed fit becomes a missing score.
     verbose : int, default=0
         Show a progress bar.
     method : {"corrected", "random_intercept"}, default="corrected"
-    transform, priors, unequal_variances, random_state : as for `compare_scores`
+        "corrected" allows for the overlap of training folds, and "random_intercept" does not.
+    transform : {None, "log", "logit", "fisher"}, default=None
+        Model the scores on this scale. Results are on the original one.
+    priors : {"scaled", "blog"}, default="scaled"
+        For "random_intercept": priors that follow the scores' spread, or Law's fixed ones.
+    unequal_variances : bool, default=False
+        For "random_intercept": give each model its own noise.
+    random_state : int, RandomState, Generator or None, default=0
+        A seed makes the result repeatable.
 
     Returns
     -------

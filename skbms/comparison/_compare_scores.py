@@ -190,6 +190,7 @@ def compare_scores(
     n_draws : int, default=None
         None takes 8,000 to 50,000, by the method.
     random_state : int, RandomState, Generator or None, default=0
+        A seed makes the result repeatable.
 
     Returns
     -------

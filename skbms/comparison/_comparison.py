@@ -126,7 +126,15 @@ class _Scores:
         raise NotImplementedError
 
     def pairs(self, rope: float = 0.0, coverage: float = 0.9) -> Report:
-        """`contrast` for every pair of models, a row each."""
+        """`contrast` for every pair of models, a row each.
+
+        Parameters
+        ----------
+        rope : float, default=0.0
+            The region of practical equivalence: the largest difference that does not matter.
+        coverage : float, default=0.9
+            The probability inside each central interval.
+        """
         names = ("a", "b", *_FIGURES)
         contrasts = (self.contrast(a, b, rope, coverage) for a, b in combinations(self.models, 2))
         rows = [[getattr(contrast, name) for name in names] for contrast in contrasts]
@@ -178,7 +186,13 @@ class Comparison(_Scores):
         return np.asarray(back(forward(values[~np.isnan(values).any(axis=1)]).mean(axis=0)))
 
     def summary(self, coverage: float = 0.9) -> Report:
-        """A row for each model, best first: mean score, interval and chance of being the best."""
+        """A row for each model, best first: mean score, interval and chance of being the best.
+
+        Parameters
+        ----------
+        coverage : float, default=0.9
+            The probability inside each central interval.
+        """
         lower, upper = np.quantile(self.draws, central_levels(coverage), axis=0)
         signed, means = self._sign * self.draws, self._centres(slice(None))
         leading = signed >= signed.max(axis=1, keepdims=True) - 1e-12 * np.abs(means).max()
@@ -221,7 +235,19 @@ class Comparison(_Scores):
         return min(len(differences) - 1, self.overlap.dof), differences.mean(), np.sqrt(variance)
 
     def contrast(self, a: str, b: str, rope: float = 0.0, coverage: float = 0.9) -> Contrast:
-        """Compare two models. ``rope`` is the largest difference that does not matter."""
+        """Compare two models.
+
+        Parameters
+        ----------
+        a : str
+            The name of one model.
+        b : str
+            The name of the model that it is set against.
+        rope : float, default=0.0
+            The region of practical equivalence: the largest difference that does not matter.
+        coverage : float, default=0.9
+            The probability inside each central interval.
+        """
         pair, levels = list(self._pair(a, b, rope)), central_levels(coverage)
         draws, exact = self._difference_draws(pair), self._exact(pair)
         if exact and not (self.transform and rope):  # a transform keeps a difference's sign
@@ -294,7 +320,19 @@ class DatasetComparison(_Scores):
         return Report(columns, str(top), self._notes(f"{len(np.unique(self.dataset))} data sets"))
 
     def contrast(self, a: str, b: str, rope: float = 0.0, coverage: float = 0.9) -> Contrast:
-        """The probability that each outcome is the commonest one on data sets like these."""
+        """The probability that each outcome is the commonest one on data sets like these.
+
+        Parameters
+        ----------
+        a : str
+            The name of one model.
+        b : str
+            The name of the model that it is set against.
+        rope : float, default=0.0
+            The region of practical equivalence: the largest difference that does not matter.
+        coverage : float, default=0.9
+            The probability inside each central interval.
+        """
         (i, j), levels = self._pair(a, b, rope), central_levels(coverage)
         rng, folded = np.random.default_rng(self.seed), self.method == "hierarchical"
         gains = self._by_dataset(self._sign * (self.scores[:, i] - self.scores[:, j]), 1 + folded)

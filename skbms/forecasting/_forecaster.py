@@ -172,7 +172,15 @@ class LagForecaster(Stored):
         return Examples(self._table(record, rows, inputs[rows]), y[rows], rows)
 
     def examples(self, record: Any, lead: int) -> tuple[Any, Floats]:
-        """X and y for one lead, as `fit` makes them, for `skbms.inspection` or `select_inputs`."""
+        """X and y for one lead, as `fit` makes them, for `skbms.inspection` or `select_inputs`.
+
+        Parameters
+        ----------
+        record : DataFrame
+            Readings at a regular step, with a time index or one column of dates.
+        lead : int
+            Steps ahead.
+        """
         check_count(lead, "lead", 0)
         read = self._read(record)
         schema = self.schema_ if hasattr(self, "schema_") else self._schema(read)
@@ -217,7 +225,15 @@ class LagForecaster(Stored):
         return self
 
     def fit(self, record: Any, y: None = None) -> Self:
-        """Fit a model for each lead."""
+        """Fit a model for each lead.
+
+        Parameters
+        ----------
+        record : DataFrame
+            Readings at a regular step, with a time index or one column of dates.
+        y : ignored
+            The target is a column of the record.
+        """
         return self._learn(clone(self)._read(record))
 
     def update(self, record: Any) -> Self:
@@ -287,7 +303,9 @@ class LagForecaster(Stored):
         Parameters
         ----------
         record : DataFrame
+            Readings at a regular step, with a time index or one column of dates.
         coverage : float, default=0.9
+            The probability inside each central interval.
         threshold : float, default=None
             Add ``p_above``, the probability of a higher value at each time.
         future : DataFrame, default=None
@@ -324,6 +342,17 @@ class LagForecaster(Stored):
         Each lead has its own forecast's distribution, and the leads go together as their errors
         did in training. So ``(paths.max(axis=0) > limit).mean()`` is the chance of passing a limit
         at any lead.
+
+        Parameters
+        ----------
+        record : DataFrame
+            Readings at a regular step, with a time index or one column of dates.
+        n_samples : int, default=1000
+            The number of paths.
+        random_state : int, RandomState, Generator or None, default=None
+            Under None, separate calls are independent. A seed repeats a call on the same record.
+        future : DataFrame, default=None
+            The columns in the forecaster's ``ahead``, at the times after the record's last.
         """
         check_count(n_samples, "n_samples")
         read, inputs = self._today(record, future)
@@ -357,6 +386,7 @@ class LagForecaster(Stored):
         Parameters
         ----------
         record : DataFrame
+            Readings at a regular step, with a time index or one column of dates.
         start : str or datetime
             Such as "2019" or "2019-07-01".
         refit : int, default=None
@@ -364,6 +394,7 @@ class LagForecaster(Stored):
         threshold : float, default=None
             Also verify the probability of a higher value.
         coverage : float, default=0.9
+            The probability inside each central interval.
         """
         check_count(refit, "refit", optional=True)
         check_number(0 if threshold is None else threshold, "threshold")

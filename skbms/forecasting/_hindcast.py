@@ -59,7 +59,13 @@ class Hindcast(Report):
     coverage: float
 
     def at(self, lead: int | None) -> tuple[int, dict[str, Any]]:
-        """A lead, or else the longest, and its forecasts."""
+        """A lead and its forecasts.
+
+        Parameters
+        ----------
+        lead : int
+            Which lead. None is the longest.
+        """
         if (lead := max(self.forecasts) if lead is None else lead) not in self.forecasts:
             raise ValueError(f"There is no lead {lead}. The leads are {list(self.forecasts)}.")
         return lead, self.forecasts[lead]

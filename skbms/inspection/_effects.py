@@ -50,6 +50,17 @@ def input_relevance(
     another row of ``X``, over the root of 2. For a straight line it is the slope times the input's
     standard deviation. An irrelevant input's interval starts at or near zero. Columns: ``input``,
     ``relevance``, ``lower``, ``upper``.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : array or frame of shape (n_samples, n_features)
+        Inputs, with the columns that `fit` had.
+    features : list of str or int, default=None
+        The columns to report, by name or position. None takes all.
+    coverage : float, default=0.9
+        The probability inside each central interval.
     """
     levels, probe, found = central_levels(coverage), Probe(estimator, X), {}
     for position in probe.positions(features):
@@ -72,6 +83,17 @@ def sensitivities(
     """The mean slope of y against each numeric input over the rows of ``X``, in their own units.
 
     Columns: ``input``, ``slope``, ``lower``, ``upper``.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : array or frame of shape (n_samples, n_features)
+        Inputs, with the columns that `fit` had.
+    features : list of str or int, default=None
+        The columns to report, by name or position. None takes all.
+    coverage : float, default=0.9
+        The probability inside each central interval.
     """
     levels, probe = central_levels(coverage), Probe(estimator, X)
     wanted = probe.positions(features)
@@ -94,6 +116,19 @@ def response_curve(
     A number runs from its 1st to its 99th percentile, or over its own values if it has no more
     than ``n_points``. A category takes its commonest ``n_points`` levels. Columns: ``value``,
     ``response``, ``lower``, ``upper``.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted model, or a Pipeline or search that ends in one.
+    X : array or frame of shape (n_samples, n_features)
+        Inputs, with the columns that `fit` had.
+    feature : str or int
+        The column to vary, by name or position.
+    n_points : int, default=25
+        The most values to try.
+    coverage : float, default=0.9
+        The probability inside each central interval.
     """
     levels, probe = central_levels(coverage), Probe(estimator, X)
     check_count(n_points, "n_points", 2)

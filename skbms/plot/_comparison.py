@@ -20,6 +20,11 @@ def _score_label(comparison: Comparison) -> str:
 class ScoresDisplay(Display):
     """The scores as box plots, and fold by fold.
 
+    Parameters
+    ----------
+    comparison : Comparison
+        From `compare_models` or `compare_scores`.
+
     Examples
     --------
     >>> from skbms import compare_scores
@@ -32,6 +37,15 @@ class ScoresDisplay(Display):
 
     @classmethod
     def from_comparison(cls, comparison: Comparison, *, ax: Any = None) -> Self:
+        """Draw it for a comparison.
+
+        Parameters
+        ----------
+        comparison : Comparison
+            From `compare_models` or `compare_scores`.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         return cls(comparison).plot(ax)
 
     def _n_panels(self) -> int:
@@ -54,6 +68,11 @@ class ScoresDisplay(Display):
 class PosteriorDisplay(Display):
     """The posterior of each model's mean score.
 
+    Parameters
+    ----------
+    comparison : Comparison
+        From `compare_models` or `compare_scores`.
+
     Examples
     --------
     >>> from skbms import compare_scores
@@ -66,6 +85,15 @@ class PosteriorDisplay(Display):
 
     @classmethod
     def from_comparison(cls, comparison: Comparison, *, ax: Any = None) -> Self:
+        """Draw it for a comparison.
+
+        Parameters
+        ----------
+        comparison : Comparison
+            From `compare_models` or `compare_scores`.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         if not isinstance(comparison, Comparison):
             raise TypeError("Across data sets, use SimplexDisplay or ContrastDisplay.")
         return cls(comparison).plot(ax)
@@ -83,6 +111,11 @@ class PosteriorDisplay(Display):
 class ContrastDisplay(Display):
     """The posterior of a difference, with the region of practical equivalence.
 
+    Parameters
+    ----------
+    contrast : Contrast
+        From a comparison's ``contrast``.
+
     Examples
     --------
     >>> from skbms import compare_scores
@@ -97,6 +130,21 @@ class ContrastDisplay(Display):
     def from_comparison(
         cls, comparison: Any, a: str, b: str, *, rope: float = 0.0, ax: Any = None
     ) -> Self:
+        """Draw it for a comparison.
+
+        Parameters
+        ----------
+        comparison : Comparison
+            From `compare_models` or `compare_scores`.
+        a : str
+            The name of one model.
+        b : str
+            The name of the model that it is set against.
+        rope : float, default=0.0
+            The region of practical equivalence: the largest difference that does not matter.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         return cls(comparison.contrast(a, b, rope)).plot(ax)
 
     def _draw(self, *axes: Any) -> None:
@@ -115,6 +163,11 @@ class ContrastDisplay(Display):
 class SimplexDisplay(Display):
     """Across data sets: how often each model wins, and how often they are equivalent.
 
+    Parameters
+    ----------
+    contrast : Contrast
+        From a comparison's ``contrast``.
+
     Examples
     --------
     >>> from skbms import compare_scores
@@ -131,6 +184,21 @@ class SimplexDisplay(Display):
     def from_comparison(
         cls, comparison: DatasetComparison, a: str, b: str, *, rope: float, ax: Any = None
     ) -> Self:
+        """Draw it for a comparison.
+
+        Parameters
+        ----------
+        comparison : DatasetComparison
+            From `compare_scores`, across data sets.
+        a : str
+            The name of one model.
+        b : str
+            The name of the model that it is set against.
+        rope : float
+            The region of practical equivalence: the largest difference that does not matter.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         if not isinstance(comparison, DatasetComparison):
             raise TypeError("The simplex needs method='signed_rank' or 'hierarchical'.")
         return cls(comparison.contrast(a, b, rope)).plot(ax)

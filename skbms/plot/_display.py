@@ -24,7 +24,13 @@ class Display:
         raise NotImplementedError
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on ``ax``, which has an Axes for each panel, or else on a new figure."""
+        """Draw, and keep the axes in ``ax_`` and the figure in ``figure_``.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         count = self._n_panels()
         if ax is None:
             try:

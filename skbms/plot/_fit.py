@@ -17,6 +17,17 @@ from ._display import Display, name_ticks
 class EvidenceDisplay(Display):
     """Each candidate's evidence with two errors either side, beside AIC, BIC and RMSE.
 
+    Parameters
+    ----------
+    results : dict
+        A search's ``cv_results_``.
+    best_index : int
+        The chosen row.
+    threshold : float
+        Twice the depth of the band of adequate evidences.
+    from_bic : bool, default=False
+        Whether -BIC/2 stands in for the evidence.
+
     Examples
     --------
     >>> from skbms import BayesFactorSearchCV, BayesianMLPRegressor
@@ -33,7 +44,15 @@ class EvidenceDisplay(Display):
 
     @classmethod
     def from_estimator(cls, search: Any, *, ax: Any = None) -> Self:
-        """From a fitted BayesFactorSearchCV."""
+        """Draw it for a fitted search.
+
+        Parameters
+        ----------
+        search : BayesFactorSearchCV
+            A fitted search.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         check_is_fitted(search, "resolved_")
         outcome = search.result_
         width = search.threshold * outcome.tau
@@ -74,6 +93,14 @@ class RedundancyDisplay(Display):
 
     These are Figures 1 and 2 of Kingston, Maier and Lambert (2008).
 
+    Parameters
+    ----------
+    redundancy : Redundancy
+        From `skbms.diagnostics.check_redundancy`.
+    pair : (int, int), default=None
+        The units to plot jointly. None takes a pair that passes through the origin, or else the
+        weakest two.
+
     Examples
     --------
     >>> from skbms import BayesianMLPRegressor
@@ -90,7 +117,18 @@ class RedundancyDisplay(Display):
     def from_estimator(
         cls, estimator: Any, *, pair: tuple[int, int] | None = None, ax: Any = None
     ) -> Self:
-        """``pair`` defaults to one that passes through the origin, or else the weakest two."""
+        """Draw it for a fitted Bayesian network.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted model, or a Pipeline or search that ends in one.
+        pair : (int, int), default=None
+            The units to plot jointly. None takes a pair that passes through the origin, or else the
+            weakest two.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         return cls(check_redundancy(estimator), pair).plot(ax)
 
     def _n_panels(self) -> int:
@@ -117,6 +155,11 @@ class RedundancyDisplay(Display):
 class TraceDisplay(Display):
     """Each chain's draws of quantities that do not depend on the order of the units.
 
+    Parameters
+    ----------
+    traces : dict
+        For each quantity, draws shaped (chain, draw).
+
     Examples
     --------
     >>> from skbms import BayesianMLPRegressor
@@ -130,6 +173,15 @@ class TraceDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+        """Draw it for a fitted estimator.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted model, or a Pipeline or search that ends in one.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         posterior = unwrap(estimator, needs="posterior_")[0].posterior_
         names = ("total_log_likelihood", "sigma", "output_norm", "dof", "tail")
         return cls({name: posterior[name] for name in names if name in posterior}).plot(ax)
@@ -147,6 +199,13 @@ class TraceDisplay(Display):
 class EvolutionDisplay(Display):
     """The genetic algorithm's RMSE by generation.
 
+    Parameters
+    ----------
+    training : ndarray of shape (n_generations,)
+        The RMSE on the training rows.
+    validation : ndarray of shape (n_generations,), default=None
+        That on the held-out rows.
+
     Examples
     --------
     >>> from skbms import GAMLPRegressor
@@ -160,6 +219,15 @@ class EvolutionDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+        """Draw it for a fitted estimator.
+
+        Parameters
+        ----------
+        estimator : GAMLPRegressor
+            Fitted, or inside a fitted Pipeline or search.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         logbook = unwrap(estimator, needs="logbook_")[0].logbook_
         held_out = np.sqrt(logbook.select("validation")) if "validation" in logbook[0] else None
         return cls(np.sqrt(logbook.select("min")), held_out).plot(ax)

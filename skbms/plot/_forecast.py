@@ -31,6 +31,21 @@ def _in_time_order(X: Any, y: Any, count: int) -> tuple[Any, Any]:
 class ForecastDisplay(Display):
     """A forecast with its interval, against time if the data have a time index.
 
+    Parameters
+    ----------
+    x : ndarray of shape (n_samples,)
+        Times or positions, in order.
+    prediction : ndarray of shape (n_samples,)
+        The mean forecasts.
+    interval : array-like of shape (n_samples, 2)
+        Lower and upper bounds.
+    observed : ndarray of shape (n_samples,), default=None
+        What came to pass.
+    coverage : float, default=0.9
+        The probability inside each central interval.
+    name : str, default="y"
+        The label of the vertical axis.
+
     Examples
     --------
     >>> from skbms import BayesianMLPRegressor
@@ -60,9 +75,23 @@ class ForecastDisplay(Display):
         lead: Any = None,
         ax: Any = None,
     ) -> Self:
-        """``lead``, in days or as a timedelta, moves each row to the time that its y is for.
+        """Draw an estimator's forecasts for the rows of ``X``.
 
-        A ``y`` from `lag_by_date` brings its own.
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted model, or a Pipeline or search that ends in one.
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        y : array-like of shape (n_samples,), default=None
+            The observed values.
+        coverage : float, default=0.9
+            The probability inside each central interval.
+        lead : int or timedelta, default=None
+            Moves each row to the time that its y is for; a number is in days. A ``y`` from
+            `lag_by_date` brings its own.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
         """
         levels = central_levels(coverage)
         values = read_forecasts(estimator, X, lambda _, f: np.c_[f.point(), f.quantiles(levels)])
@@ -79,7 +108,17 @@ class ForecastDisplay(Display):
 
     @classmethod
     def from_hindcast(cls, hindcast: Hindcast, lead: int | None = None, *, ax: Any = None) -> Self:
-        """At one lead, or else the longest."""
+        """Draw a hindcast's forecasts at one lead.
+
+        Parameters
+        ----------
+        hindcast : Hindcast
+            From `LagForecaster.hindcast`.
+        lead : int, default=None
+            Which lead. None is the longest.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         lead, found = hindcast.at(lead)
         interval, name = np.c_[found["lower"], found["upper"]], f"{hindcast.target} at lead {lead}"
         return cls(
@@ -107,6 +146,11 @@ class ForecastDisplay(Display):
 class CalibrationDisplay(Display):
     """The PIT histogram, which should be flat, and the coverage of central intervals.
 
+    Parameters
+    ----------
+    pit : ndarray of shape (n_samples,)
+        From `skbms.metrics.pit_values`.
+
     Examples
     --------
     >>> from skbms import BayesianMLPRegressor
@@ -120,6 +164,19 @@ class CalibrationDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
+        """Draw it for a fitted estimator.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted model, or a Pipeline or search that ends in one.
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        y : array-like of shape (n_samples,)
+            The observed values.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         pit = pit_values(estimator, X, y)
         return cls(pit[~np.isnan(pit)]).plot(ax)
 
@@ -145,6 +202,11 @@ class ResidualDisplay(Display):
 
     Those are standard normal under any noise model or transform that fits.
 
+    Parameters
+    ----------
+    residuals : ndarray of shape (n_samples,)
+        Normal scores of the observations, in time order.
+
     Examples
     --------
     >>> from skbms import BayesianMLPRegressor
@@ -158,6 +220,19 @@ class ResidualDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
+        """Draw it for a fitted estimator.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted model, or a Pipeline or search that ends in one.
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        y : array-like of shape (n_samples,)
+            The observed values.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         pit = pit_values(estimator, X, y).clip(1e-7, 1 - 1e-7)
         pit = pit[_in_time_order(X, y, len(pit))[1]]
         return cls(ndtri(pit[~np.isnan(pit)])).plot(ax)

@@ -15,6 +15,11 @@ from ._display import Display, literal, name_ticks
 class RelevanceDisplay(Display):
     """`skbms.inspection.input_relevance`, with its intervals.
 
+    Parameters
+    ----------
+    relevance : Report
+        From `skbms.inspection.input_relevance`.
+
     Examples
     --------
     >>> from skbms import BayesianMLPRegressor
@@ -36,6 +41,21 @@ class RelevanceDisplay(Display):
         coverage: float = 0.9,
         ax: Any = None,
     ) -> Self:
+        """Draw it for a fitted estimator.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted model, or a Pipeline or search that ends in one.
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        features : list of str or int, default=None
+            The columns to report, by name or position. None takes all.
+        coverage : float, default=0.9
+            The probability inside each central interval.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         display = cls(input_relevance(estimator, X, features=features, coverage=coverage))
         display._panel_size = (6.4, 1.5 + 0.22 * len(display.relevance["input"]))
         return display.plot(ax)
@@ -56,6 +76,13 @@ class RelevanceDisplay(Display):
 class ResponseDisplay(Display):
     """`skbms.inspection.response_curve`, with its credible band.
 
+    Parameters
+    ----------
+    curve : Report
+        From `skbms.inspection.response_curve`.
+    feature : str or int
+        The column that was varied.
+
     Examples
     --------
     >>> from skbms import BayesianMLPRegressor
@@ -72,6 +99,21 @@ class ResponseDisplay(Display):
     def from_estimator(
         cls, estimator: Any, X: Any, feature: Any, *, coverage: float = 0.9, ax: Any = None
     ) -> Self:
+        """Draw it for a fitted estimator.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted model, or a Pipeline or search that ends in one.
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        feature : str or int
+            The column to vary, by name or position.
+        coverage : float, default=0.9
+            The probability inside each central interval.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         return cls(response_curve(estimator, X, feature, coverage=coverage), feature).plot(ax)
 
     def _draw(self, *axes: Any) -> None:

@@ -13,6 +13,13 @@ from ._record import FanDisplay, ReliabilityDisplay, SkillDisplay
 class OutlookDisplay(Display):
     """Today's fan, past forecasts at the longest lead, skill, and any threshold's reliability.
 
+    Parameters
+    ----------
+    fan : FanDisplay
+        Today's forecast.
+    hindcast : Hindcast
+        From `LagForecaster.hindcast`.
+
     Examples
     --------
     >>> import pandas as pd
@@ -38,6 +45,21 @@ class OutlookDisplay(Display):
         future: Any = None,
         ax: Any = None,
     ) -> Self:
+        """Draw it for the forecast from a record's last row.
+
+        Parameters
+        ----------
+        forecaster : LagForecaster
+            A fitted forecaster.
+        record : DataFrame
+            Readings at a regular step, with a time index or one column of dates.
+        hindcast : Hindcast
+            From `LagForecaster.hindcast`.
+        future : DataFrame, default=None
+            The columns in the forecaster's ``ahead``, at the times after the record's last.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         fan = FanDisplay._of(forecaster, record, None, hindcast.threshold, future)
         return cls(fan, hindcast).plot(ax)
 

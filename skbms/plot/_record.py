@@ -24,6 +24,23 @@ _BANDS = (0.9, 0.5)
 class FanDisplay(Display):
     """The latest readings, and the forecast from the last of them with its 50% and 90% bands.
 
+    Parameters
+    ----------
+    past_times : ndarray of datetime64
+        The times of the readings.
+    past : ndarray
+        The readings, with NaN for a gap.
+    times : ndarray of datetime64
+        The times that the forecast is for.
+    median : ndarray
+        The forecast at each.
+    bands : dict
+        For each coverage, bounds shaped (n_leads, 2).
+    name : str, default="y"
+        The label of the vertical axis.
+    threshold : float, default=None
+        A level to mark.
+
     Examples
     --------
     >>> import pandas as pd
@@ -56,7 +73,23 @@ class FanDisplay(Display):
         future: Any = None,
         ax: Any = None,
     ) -> Self:
-        """``history`` is the number of past steps shown; None is four times the longest lead."""
+        """Draw the forecast from a record's last row.
+
+        Parameters
+        ----------
+        forecaster : LagForecaster
+            A fitted forecaster.
+        record : DataFrame
+            Readings at a regular step, with a time index or one column of dates.
+        history : int, default=None
+            The number of past steps shown. None is four times the longest lead.
+        threshold : float, default=None
+            A level to mark.
+        future : DataFrame, default=None
+            The columns in the forecaster's ``ahead``, at the times after the record's last.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         return cls._of(forecaster, record, history, threshold, future).plot(ax)
 
     @classmethod
@@ -101,6 +134,11 @@ class FanDisplay(Display):
 class SkillDisplay(Display):
     """A hindcast's CRPS skill by lead. A marker is filled where the gain or loss is sure.
 
+    Parameters
+    ----------
+    hindcast : Hindcast
+        From `LagForecaster.hindcast`.
+
     Examples
     --------
     >>> import pandas as pd
@@ -116,6 +154,15 @@ class SkillDisplay(Display):
 
     @classmethod
     def from_hindcast(cls, hindcast: Hindcast, *, ax: Any = None) -> Self:
+        """Draw it for a hindcast.
+
+        Parameters
+        ----------
+        hindcast : Hindcast
+            From `LagForecaster.hindcast`.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         return cls(hindcast).plot(ax)
 
     def _draw(self, *axes: Any) -> None:
@@ -138,6 +185,15 @@ class ReliabilityDisplay(Display):
 
     Bars are 90% intervals, which allow for runs in the order of the rows.
 
+    Parameters
+    ----------
+    probability : ndarray of shape (n_samples,)
+        What each row gave the event.
+    occurred : ndarray of bool
+        Whether it came to pass.
+    event : str, default="the event"
+        Its name, for the axis.
+
     Examples
     --------
     >>> import pandas as pd
@@ -157,7 +213,17 @@ class ReliabilityDisplay(Display):
 
     @classmethod
     def from_hindcast(cls, hindcast: Hindcast, lead: int | None = None, *, ax: Any = None) -> Self:
-        """For the hindcast's threshold, at one lead or else the longest."""
+        """Draw it for passing the hindcast's threshold.
+
+        Parameters
+        ----------
+        hindcast : Hindcast
+            From `LagForecaster.hindcast`.
+        lead : int, default=None
+            Which lead. None is the longest.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         if hindcast.threshold is None:
             raise ValueError("This hindcast has no threshold. Pass one to `hindcast`.")
         lead, found = hindcast.at(lead)
@@ -175,7 +241,23 @@ class ReliabilityDisplay(Display):
         label: Any = None,
         ax: Any = None,
     ) -> Self:
-        """For a regressor, of passing ``threshold``. For a classifier, of ``label`` or the last."""
+        """Draw it for a regressor's threshold, or for a classifier's label.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted model, or a Pipeline or search that ends in one.
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        y : array-like of shape (n_samples,)
+            The observed values.
+        threshold : float, default=None
+            For a regressor, the event is a value above this.
+        label : a class, default=None
+            For a classifier, the class whose probability is checked. None is the last.
+        ax : matplotlib Axes, or one for each panel, default=None
+            Where to draw. None makes a new figure.
+        """
         if is_classifier(estimator):
             classes = np.asarray(estimator.classes_).tolist()
             if (label := classes[-1] if label is None else label) not in classes:

@@ -72,10 +72,20 @@ def select_inputs(
 
     Parameters
     ----------
-    X, y, sample_weight, groups : as for `BayesianMLPRegressor.fit`
+    X : array or frame of shape (n_samples, n_features)
+        The training inputs. They may hold text, categories and missing values.
+    y : array-like of shape (n_samples,)
+        The target.
     estimator : BayesianMLPRegressor or BayesianMLPClassifier, default=None
         None is a regressor of 4 units, which is small enough for a precise evidence.
-    threshold, n_jobs : as for `BayesFactorSearchCV`
+    sample_weight : array-like of shape (n_samples,), default=None
+        Whole numbers are counts of rows. Of other weights only the ratios matter.
+    groups : array-like of shape (n_samples,), default=None
+        Labels of rows that may share their errors, such as a site's.
+    threshold : float, default=6.0
+        Choose the fewest inputs within this 2 ln BF of the best evidence.
+    n_jobs : int, default=None
+        Chains to run at once. It never changes the result.
 
     Examples
     --------

@@ -89,13 +89,13 @@ class BayesFactorSearchCV(
     ----------
     cv_results_ : dict of columns
         Loads into a DataFrame. Beside the parameters: ``log_evidence``, ``log_evidence_se``,
-        ``evidence_converged``, ``rank_evidence``, ``two_ln_bf`` (the best against each),
+        ``evidence_converged``, ``rank_evidence``, ``two_ln_bf`` (the best against each, over tau),
         ``evidence_against``, ``probability``, ``as_good`` (as the choice), ``loo`` (mean
         leave-one-out log density), ``ln_bf_se`` and ``loo_se`` (errors of the differences from
         the choice), ``n_parameters``, ``aic``, ``bic``, ``rmse_in_sample`` and ``n_steps``; with
         ``cv``, also ``rmse_held_out``.
     best_estimator_ : estimator
-        Its parameters state what was read from the data, so a clone refits the same model.
+        The chosen model. Its parameters state the effective rows and the steps that it had.
     best_params_ : dict
     best_index_ : int
     best_score_ : float
@@ -202,7 +202,19 @@ class BayesFactorSearchCV(
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Run the search. ``sample_weight`` and ``groups`` go to the estimator and to ``cv``."""
+        """Run the search. Weights and groups go to the estimator and to ``cv``.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            The training inputs. They may hold text, categories and missing values.
+        y : array-like of shape (n_samples,)
+            The target.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Whole numbers are counts of rows. Of other weights only the ratios matter.
+        groups : array-like of shape (n_samples,), default=None
+            Labels of rows that may share their errors, such as a site's.
+        """
         with remembering(self.memory):
             self._search(X, y, sample_weight, groups)
         self._warn()
@@ -317,7 +329,17 @@ class BayesFactorSearchCV(
         return {**bundle, "text/html": self._repr_html_()} if "text/html" in bundle else bundle
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """By ``scoring``: of several, the one that ``refit`` names, or else the first."""
+        """By ``scoring``: of several, the one that ``refit`` names, or else the first.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        y : array-like of shape (n_samples,)
+            The observed values.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each row.
+        """
         named = named_scorers(self.scoring)
         if (scoring := named.get(str(self.refit), next(iter(named.values())))) is not None:
             return float(apply_scorer(scoring, self, X, y, sample_weight))
@@ -374,6 +396,12 @@ class BayesFactorSearchCV(
 
     @available_if(_is_bayesian)
     def is_extrapolating(self, X: ArrayLike) -> Flags:
-        """Whether each row lies outside what the chosen model's training inputs covered."""
+        """Whether each row lies outside what the chosen model's training inputs covered.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Inputs, with the columns that `fit` had.
+        """
         model, inputs = unwrap(self._best(), X)
         return np.asarray(model.is_extrapolating(inputs))

@@ -25,11 +25,18 @@ def prior_sensitivity(
 
     Parameters
     ----------
-    search : BayesFactorSearchCV over a Bayesian network, fitted or not
-    X, y : the training data
+    search : BayesFactorSearchCV
+        Over a Bayesian network, fitted or not.
+    X : array or frame of shape (n_samples, n_features)
+        The training inputs. They may hold text, categories and missing values.
+    y : array-like of shape (n_samples,)
+        The target.
     factors : sequence of float, default=(1/3, 1, 3)
         Each multiplies ``prior_scale``.
-    sample_weight, groups : as for the search's ``fit``
+    sample_weight : array-like of shape (n_samples,), default=None
+        Whole numbers are counts of rows. Of other weights only the ratios matter.
+    groups : array-like of shape (n_samples,), default=None
+        Labels of rows that may share their errors, such as a site's.
 
     Returns
     -------
