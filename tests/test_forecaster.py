@@ -55,6 +55,12 @@ def test_paths_are_correlated_across_leads(fitted):
     np.testing.assert_allclose(np.quantile(paths, [0.05, 0.95], axis=1).T, bounds, atol=0.05)
 
 
+def test_paths_repeat_only_under_a_seed(fitted):
+    first, second = (fitted.sample_paths(record)[0] for _ in range(2))
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.15
+    np.testing.assert_array_equal(*(fitted.sample_paths(record, 9, 3) for _ in range(2)))
+
+
 def test_a_sensor_that_is_missing_today_widens_the_band(fitted):
     today = record[: level.argmax() + 1].copy()
     whole = fitted.forecast(today)

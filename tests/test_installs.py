@@ -89,20 +89,8 @@ def test_install(version, kind, pins, tmp_path):
     # The tests that lean hardest on the dependencies, against the installed package.
     for cache in caches:
         cache.unlink()
-    subprocess.check_call(
-        [
-            python,
-            "-m",
-            "pip",
-            "install",
-            "-q",
-            "pytest",
-            "hypothesis",
-            "pandas",
-            "matplotlib",
-            *pins,
-        ]
-    )
+    tools = ["pytest", "hypothesis", "pandas", "matplotlib", "pyarrow<21" if pins else "pyarrow"]
+    subprocess.check_call([python, "-m", "pip", "install", "-q", *tools, *pins])
     for name in ("tests", "benchmarks", "examples"):
         shutil.copytree(
             ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("runs", "__pycache__")
@@ -110,6 +98,7 @@ def test_install(version, kind, pins, tmp_path):
     files = [
         f"tests/test_{name}.py" for name in ("kernels", "scikit_learn", "stored", "plots", "search")
     ]
+    files.append("tests/test_schema.py::test_arrow_tables_in_samples_and_folds")
     subprocess.check_call(
         [python, "-m", "pytest", "-q", "--disable-warnings", *files], cwd=tmp_path
     )

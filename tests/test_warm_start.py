@@ -1,0 +1,69 @@
+"""A warm start reads the data afresh, so it learns whatever is new in them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from skbms import BayesFactorSearchCV, BayesianMLPRegressor, LagForecaster
+
+from .conftest import brief, covered, persistent, rmse
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+rng = np.random.default_rng(0)
+x, noise, late = rng.uniform(0, 5, 360), 0.2 * rng.normal(size=360), np.arange(360) >= 300
+coin = late & (rng.random(360) < 0.5)
+sides = rng.choice(["left", "right"], 360)
+NEWS = {
+    "range": ({"x": x + 5 * late}, np.minimum(x + 5 * late, 5)),
+    "level": ({"x": x, "side": np.where(coin, "middle", sides)}, x - 6 * coin),
+    "constant": ({"x": x, "open": 1.0 * coin}, x + 6 * coin),
+    "gaps": ({"x": x, "z": np.where(coin, np.nan, x % 1)}, x + 6 * coin),
+}
+
+
+def warm(**parameters):
+    return BayesianMLPRegressor(warm_start=True, random_state=0, **parameters)
+
+
+@pytest.mark.parametrize("news", NEWS)
+def test_what_is_new_is_learnt(news):
+    X, truth = pd.DataFrame(NEWS[news][0]), NEWS[news][1]
+    model = warm().fit(X[~late], (truth + noise)[~late]).fit(X, truth + noise)
+    assert rmse(model.predict(X[late]), truth[late]) < 0.15
+    assert np.isnan(model.log_evidence_)
+
+
+def test_many_levels_do_not_leak_the_target():
+    rng = np.random.default_rng(1)
+    site = rng.integers(0, 120, 2000)
+    X = pd.DataFrame({"site": pd.Categorical(site), "x": rng.normal(size=2000)})
+    y = rng.normal(size=120)[site] / 2 + X["x"] + rng.normal(size=2000)
+    assert covered(warm().fit(X[:350], y[:350]).fit(X[:350], y[:350]), X[350:], y[350:]) > 0.86
+
+
+@pytest.mark.parametrize("change", [{"noise": "heteroscedastic"}, {"hidden_layer_sizes": 3}])
+def test_another_model_is_fitted_afresh(change):
+    model = brief(2, warm_start=True).fit(x[:, None], x + noise).set_params(**change)
+    fresh = brief(2).set_params(**change).fit(x[:, None], x + noise)
+    assert model.fit(x[:, None], x + noise).log_evidence_ == fresh.log_evidence_
+
+
+def test_new_rows_alone_are_refused_and_change_nothing():
+    model = brief(2, warm_start=True).fit(x[~late, None], (x + noise)[~late])
+    before = model.predict(x[:5, None])
+    with pytest.raises(ValueError, match=r"60 rows, most of them new.*pass the earlier rows too"):
+        model.fit(x[late, None], (x + noise)[late])
+    np.testing.assert_array_equal(model.predict(x[:5, None]), before)
+
+
+def test_a_search_is_updated_past_the_old_minimum():
+    flow = 50 + 10 * np.exp(0.8 * persistent(np.random.default_rng(0), 0.7, 360))
+    flow[340] = 45
+    record = pd.DataFrame({"flow": flow}, pd.date_range("2020", periods=360))
+    search = BayesFactorSearchCV(brief(0), {"hidden_layer_sizes": [0, 1]})
+    forecaster = LagForecaster("flow", 1, {"flow": [0]}, estimator=search).fit(record[:300])
+    fresh = LagForecaster(**forecaster.get_params(deep=False)).fit(record).forecast(record)
+    columns = ["lower", "median", "upper"]
+    updated = forecaster.update(record).forecast(record)
+    np.testing.assert_allclose(updated[columns], fresh[columns], rtol=0.05)
