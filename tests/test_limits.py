@@ -32,6 +32,18 @@ def test_the_end_of_a_rounded_trend_is_no_limit(side):
     assert side * (model.predict_quantiles([[15.0]], [0.5])[0, 0] - 50) == pytest.approx(15, abs=2)
 
 
+def test_one_slip_of_the_sign_does_not_hide_a_floor():
+    y = (x[:, 0] - 5 + noise).clip(min=0)
+    y[np.argmax(y > 3)] *= -1
+    with pytest.warns(UserWarning, match="1 row.*wildly unlike the rest"):
+        assert brief(2).fit(x, y).target_support_ == {"floor": 0}
+
+
+def test_a_rare_grade_next_to_the_commonest_is_no_slip():
+    grades = np.r_[5, np.where(noise[1:] > -1.5, 4, 3)]
+    assert brief(0).fit(x, grades).effective_n_samples_ == 400
+
+
 def test_a_stuck_gauge_does_not_cap_a_rising_river():
     level = 20 + np.cumsum(0.5 + 0.5 * noise[:250])
     level[-4:] = level.max() + 0.1

@@ -7,7 +7,14 @@ import pytest
 from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 
-from skbms import GAMLPRegressor, compare_models, inspection, metrics
+from skbms import (
+    BayesianMLPClassifier,
+    BayesianMLPRegressor,
+    GAMLPRegressor,
+    compare_models,
+    inspection,
+    metrics,
+)
 
 from .conftest import brief, rmse
 
@@ -53,7 +60,7 @@ def test_column_names_that_could_not_be_checked_later_are_refused():
         model.predict(pd.DataFrame(X, columns=[1, 0]))
 
 
-@pytest.mark.parametrize("code", [-9999, -99.9, 9999, -32768, 9.96921e36])
+@pytest.mark.parametrize("code", [-9999, -6999, -99.9, 9999, -32768, 9.96921e36])
 @pytest.mark.parametrize("share", [0.005, 0.7])
 def test_a_code_is_a_gap_however_many_rows_have_it(code, share):
     lost = np.c_[np.arange(700) % 200 < 200 * share, np.zeros(700, dtype=bool)]
@@ -66,16 +73,38 @@ def test_a_code_is_a_gap_however_many_rows_have_it(code, share):
     np.testing.assert_allclose(curves[0]["value"], curves[1]["value"])
 
 
-def test_a_code_that_training_never_had_is_named():
-    model = brief(0).fit(X[:100], (truth + noise)[:100])
-    with pytest.warns(UserWarning, match="-9999.*code for a missing value"):
-        assert model.predict([[-9999, 50]])[0] == pytest.approx(75, abs=4)
+@pytest.mark.parametrize("code", [-9999, -777, 999])
+def test_a_code_that_training_never_had_is_named(code):
+    model = brief(0).fit(4 * X[:100] - 200, (truth + noise)[:100])  # from about -100 to 100
+    with pytest.warns(UserWarning, match=f"{code}.*code for a missing value"):
+        assert model.predict([[code, 0]])[0] == pytest.approx(75, abs=4)
 
 
 def test_a_conventional_value_among_the_rest_is_a_number():
     inputs = np.r_[99, 99, 99, X[3:200, 0] + 20][:, None]
     model = brief(0).fit(inputs, inputs[:, 0] + 0.1 * noise[:200])
     assert model.predict([[99]])[0] == pytest.approx(99, abs=0.3)
+
+
+def test_a_count_of_days_may_reach_99():
+    days = np.arange(40.0)[:, None]
+    model = brief(0).fit(days, days[:, 0] + 0.1 * noise[:40])
+    assert model.predict([[99]])[0] == pytest.approx(99, abs=1)
+
+
+def test_a_top_price_of_99_is_a_price():
+    price = np.array([15.0, 39, 99])[group[:200]]
+    assert brief(2).fit(group[:200, None], price).predict([[2]])[0] == pytest.approx(99, abs=3)
+    model = brief(0).fit(price[:, None], price + noise[:200])
+    assert model.predict([[70]])[0] == pytest.approx(70, abs=1)
+
+
+def test_labels_that_are_codes_or_twins_are_named():
+    model = BayesianMLPClassifier(0, n_steps=50, random_state=0)
+    with pytest.raises(ValueError, match=r"y is -999 in \d+ rows.*Drop those rows"):
+        model.fit(X, np.array([0, 1, -999])[group])
+    with pytest.warns(UserWarning, match="'y' has levels that differ only in case"):
+        model.fit(X, np.array(["no", "yes", "Yes"])[group])
 
 
 def test_codes_in_y_are_left_out_of_the_fit_and_of_every_score():
@@ -95,6 +124,15 @@ def test_real_extremes_are_learnt(model):
     model = clone(model).fit(area, y + 0.1 * noise[:300])
     assert rmse(model.predict(area[:4]), y[:4]) < 4  # the rest are 20 lower
     assert rmse(model.predict(area[4:]), y[4:]) < 0.1
+
+
+def test_floods_that_follow_the_same_line_are_forecast():
+    flow = np.r_[350, 420, 500, 580, X[4:400, 0] / 20][:, None]
+    load = 3 * flow[:, 0] * np.exp(0.1 * noise[:400])
+    medians = (
+        BayesianMLPRegressor(random_state=0).fit(flow, load).predict_quantiles(flow[:4], [0.5])
+    )
+    np.testing.assert_allclose(medians, 3 * flow[:4], rtol=0.25)
 
 
 def test_extreme_targets_that_the_inputs_explain_are_kept():

@@ -33,6 +33,15 @@ def test_a_tally_has_the_standard_error_of_its_rows(trials):
     assert (abs(draws.mean(axis=1) - chance) < error).all()
 
 
+def test_survey_weights_that_pass_for_counts_are_named():
+    rng = np.random.default_rng(0)
+    X, y, weight = rng.integers(0, 2, (200, 2)), rng.integers(0, 4, 200), rng.integers(50, 900, 200)
+    with pytest.warns(UserWarning, match="read as counts.*divide them by their sum"):
+        brief(0).fit(X, y, sample_weight=weight)
+    ratios = brief(0).fit(X, y, sample_weight=weight / weight.sum())
+    assert ratios.effective_n_samples_ == pytest.approx(weight.sum() ** 2 / (weight @ weight), 0.1)
+
+
 def test_rows_that_follow_a_rule_count_in_full():
     bits = np.random.default_rng(0).integers(0, 2, (600, 3))
     parity = bits.sum(axis=1) % 2

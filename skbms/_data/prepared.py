@@ -18,8 +18,8 @@ from .reading.arguments import read_classes, read_numbers
 from .reading.cells import Labels
 from .reading.frames import Columns
 from .reading.index import name_rows
-from .reading.missing_codes import MissingCodes
-from .reading.schema import Schema
+from .reading.missing_codes import MissingCodes, plainly_codes
+from .reading.schema import Schema, warn_of_twins
 from .rows.design import Design
 from .rows.table import Table
 from .target.slips import find_slips, log_density_of_slips
@@ -172,6 +172,12 @@ def prepare_classes(columns: Columns, given: Any, design: Design, reading: Readi
     if not np.ptp(codes[kept]):
         only = classes[codes[kept][0]].item()
         raise ValueError(f"y has only one class, {only!r}. A classifier needs two.")
+    if classes.dtype.kind in "if" and (lost := plainly_codes(classes)[codes] & kept).any():
+        raise ValueError(
+            f"y is {classes[codes[lost][0]]:g} in {name_rows(given, lost)}, which is a code for a "
+            "missing value. Drop those rows, or if that is a class, give the labels as text."
+        )
+    warn_of_twins("y", list(map(str, classes)))
     schema, table = _tabulate(columns, codes.astype(float), design, kept, reading)
     labels = Labels(table.y.astype(int), list(map(str, classes)))
     labels.refuse_if_unique(table.occurrences, "y", remedy)

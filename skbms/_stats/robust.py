@@ -1,13 +1,14 @@
 """Summaries of a weighted column that one bad cell cannot set."""
 
 import numpy as np
+from scipy.stats import rankdata
 
-from .._core.types import Floats, Ints
+from .._core.types import Flags, Floats, Ints
 
 #: Values are outliers beyond a gap that the tail of the rest would leave with this chance...
 _CHANCE = 0.01
 #: ...if they are this many times as far out, and no more than one in so many.
-_FAR = 5.0
+FAR = 5.0
 #: A value is on a grid if it is within this share of a step.
 GRID_SLACK = 0.01
 
@@ -33,8 +34,8 @@ def _edge(values: Floats, counts: Floats) -> float:
         return float(values[-1])
     halves, below = values[first - 1 :] / 2, counts[first:].cumsum()  # halves cannot overflow
     logs = np.log(halves[1:] - halves[0] + np.diff(halves).min())
-    few = _FAR * (below[-1] - below[:-1]) <= below[-1]
-    for last in np.flatnonzero(few & (np.diff(logs) > np.log(_FAR))):
+    few = FAR * (below[-1] - below[:-1]) <= below[-1]
+    for last in np.flatnonzero(few & (np.diff(logs) > np.log(FAR))):
         size = max(int(np.sqrt(below[last])), 1)
         top = logs[np.searchsorted(below, below[last] - np.arange(size + 1))]
         heaviness = np.mean(top[:-1] - top[-1])  # of a Pareto tail (Hill, 1975)
@@ -51,6 +52,11 @@ def bulk(values: Floats, counts: Floats) -> tuple[float, float]:
     distinct, which = np.unique(values, return_inverse=True)
     mass = sums(which, counts)
     return -_edge(-distinct[::-1], mass[::-1]), _edge(distinct, mass)
+
+
+def stand_out(scores: Floats, rows: Flags) -> bool:
+    """Whether these few rows are mostly among those with the highest scores."""
+    return bool(np.median(rankdata(-scores)[rows]) <= 2 * rows.sum())
 
 
 def grid_step(values: Floats) -> float:

@@ -50,7 +50,7 @@ class Encoder:
         For a ``linear`` model the numbers are not bent, so that it is linear in them.
         """
         check_features(fewest_features(columns), len(tallies))
-        numbers = Numbers.fit(columns.numbers, tallies, robust, robust and not linear)
+        numbers = Numbers.fit(columns.numbers, tallies, targets, robust, robust and not linear)
         known = numbers.encode(columns.numbers)
         fitted = [
             Category.fit(k, column, tallies, targets, np.nan_to_num(known))

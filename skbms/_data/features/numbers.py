@@ -11,8 +11,8 @@ from ..._core.compiled.jit import LANES, kernel
 from ..._core.compiled.kernels import blank
 from ..._core.compiled.simd import load, splat, store
 from ..._core.distributions.units import LIMIT
-from ..._core.types import Floats, Ints, Singles
-from ..._stats.robust import bulk, mid_ranks, moments
+from ..._core.types import Flags, Floats, Ints, Singles
+from ..._stats.robust import bulk, mid_ranks, moments, stand_out
 
 #: A column with more distinct values than this gets a second feature.
 _FEW_VALUES = 10
@@ -76,8 +76,21 @@ def _scale(values: Floats, weight: Floats, bent: bool) -> tuple[float, float, fl
     return centre, spread, knee, _curve(z, ranks, knee) if many else None
 
 
+def _trusted(values: Floats, weight: Floats, targets: Floats) -> tuple[float, float]:
+    """The range of a column's bulk, and of any outliers whose targets are extreme too."""
+    low, high = bulk(values, weight)
+
+    def borne_out(far: Flags) -> bool:
+        return bool(far.any()) and any(stand_out(t, far) for t in (*targets, *-targets))
+
+    return (
+        values.min() if borne_out(values < low) else low,
+        values.max() if borne_out(values > high) else high,
+    )
+
+
 class Outliers(NamedTuple):
-    """A column's outliers on one side. They may be real, or slips of the keyboard.
+    """A column's outliers on one side, which may be real or may be slips of the keyboard.
 
     They take the scaled value of the rest's edge, and a feature of their own says how far out they
     are. So they can have any effect, or none, without bending the fit to the other rows. Just past
@@ -111,14 +124,18 @@ class Numbers:
     outliers: tuple[Outliers, ...] = ()
 
     @classmethod
-    def fit(cls, X: Floats, weight: Floats, robust: bool, bent: bool) -> "Numbers":
+    def fit(cls, X: Floats, weight: Floats, targets: Floats, robust: bool, bent: bool) -> "Numbers":
         """With neither ``robust`` nor ``bent``, that is plain standardising."""
         found: list[tuple[Any, ...]] = []
         curves: list[Any] = []
         for k in np.flatnonzero(~np.isnan(X).all(axis=0)):
             known = ~np.isnan(X[:, k])
             values, mass = X[known, k], weight[known]
-            low, high = bulk(values, mass) if robust else (values.min(), values.max())
+            low, high = values.min(), values.max()
+            if robust:
+                low, high = (
+                    _trusted(values, mass, targets[:, known]) if bent else bulk(values, mass)
+                )
             inside = (values >= low) & (values <= high)
             centre, spread, knee, knots = _scale(values[inside], mass[inside], bent)
             if knots:

@@ -26,7 +26,7 @@ def _spellings(levels: list[str]) -> dict[str, list[str]]:
     return dict(found)
 
 
-def _warn_of_twins(name: Any, levels: list[str]) -> None:
+def warn_of_twins(name: Any, levels: list[str]) -> None:
     if twins := [same for form, same in _spellings(levels).items() if form and len(same) > 1]:
         warnings.warn(
             f"Column {name!r} has levels that differ only in case or spelling, such as {twins[0]}. "
@@ -51,7 +51,7 @@ class Schema:
         levels: dict[int, list[str]] = {k: [] for k in empty}
         for k, labels in columns.text.items():
             levels[k] = [labels.levels[code] for code in np.unique(labels.codes)]
-            _warn_of_twins(columns.names[k], levels[k])
+            warn_of_twins(columns.names[k], levels[k])
         return cls(columns.names, levels, MissingCodes.fit(columns.numbers) if codes else None)
 
     def read(self, X: Any, fitted: Any) -> Columns:

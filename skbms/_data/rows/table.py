@@ -1,5 +1,6 @@
 """Training data as one record, whatever order it came in and however often a row was repeated."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,6 +79,14 @@ class Table:
         # Rounding makes the sums the same in any order, and at any scale of the weights.
         weight = (total / total.max()).astype(np.float32).astype(float).clip(min=1e-30)
         n_given, count = (float(np.float32(kish(total, parts))) for parts in (occurrences, repeats))
+        if design.weight.min() > 1 and len(y) < len(given) / 2 and count > len(given):
+            warnings.warn(
+                f"sample_weight has whole numbers, so it is read as counts of {n_given:,.0f} rows. "
+                "But most rows recur, which is unusual in a tally. If these are survey weights or "
+                "exposures, divide them by their sum. If they are counts, add up those of equal "
+                "rows to silence this.",
+                stacklevel=2,
+            )
         return cls(
             columns, y, weight, cell, occurrences, repeats, n_given, count, given, source, design
         )
