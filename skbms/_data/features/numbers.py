@@ -38,7 +38,7 @@ def _curve(z: Floats, ranks: Floats, knee: float) -> tuple[Floats, Floats]:
     """The knots of a column's second feature, against its first."""
     mass, view = np.gradient(ranks), ranks
     offsets = (z - np.average(z, weights=mass)) / moments(z, mass)[1]
-    if abs(skew := np.average(offsets.clip(-10, 10) ** 3, weights=mass)) > _SKEWED:
+    if abs(skew := np.average(offsets**3, weights=mass)) > _SKEWED:
         above = np.sign(skew) * offsets - (np.sign(skew) * offsets).min()
         view = np.sign(skew) * (above + 0.01 * np.average(above, weights=mass)) ** 0.25
     centre, spread = moments(view, mass)
@@ -72,7 +72,7 @@ def _scale(values: Floats, weight: Floats, bent: bool) -> tuple[float, float, fl
         low, middle, high = np.interp([_TAIL, 0.5, 1 - _TAIL], ranks, z)
         width = max(moments(((values - centre) / spread).clip(low, high), weight)[1], 0.1)
         centre, spread, z = centre + middle * spread, spread * width, (z - middle) / width
-    knee = float(np.clip(_REACH / abs(z).max(), 1, 8))
+    knee = max(_REACH / float(abs(z).max()), 1.0)
     return centre, spread, knee, _curve(z, ranks, knee) if many else None
 
 

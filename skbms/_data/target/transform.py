@@ -1,5 +1,7 @@
 """Choosing the scale on which a target is modelled."""
 
+from itertools import product
+
 import numpy as np
 from scipy.special import log_ndtr
 
@@ -8,12 +10,13 @@ from ..._core.types import Floats, Singles
 from ..._stats.ridge import Ridge
 from ..._stats.robust import bulk, moments
 
-#: Candidates: a power, and how far below the least y the transform starts, as a share of the
-#: distance from there to the mean. So neither the unit nor the zero of y bears on the choice.
 #: The logarithm is left out. With a noise scale that varies, it forecast floods worse.
-_CANDIDATES = ((0.25, 0.01), (0.25, 0.1), (0.25, 1.0), (0.5, 0.01), (0.5, 0.3), (2.0, 0.3))
-#: A transform must gain this many nats, and this many more for each row.
-_GAIN, _GAIN_PER_ROW = 5.0, 0.02
+_POWERS = (0.25, 0.5, 2.0)
+#: How far below the least y a transform starts, as a share of the distance from there to the mean.
+#: So neither the unit nor the zero of y bears on the choice.
+_STARTS = (0.01, 0.1, 1.0)
+#: A transform must gain this many nats for each row, beside what BIC charges for its two numbers.
+_GAIN = 0.02
 #: The prior log odds that 0 is the floor of a target that calls for a power and is never negative.
 _AMOUNT_PRIOR = 9.0
 #: The choice is made on at most about this many rows.
@@ -73,14 +76,14 @@ def choose_power(
     """The power and offset under which a linear model fits best (Box and Cox, 1964)."""
     usual = y <= bulk(y, tallies)[1]
     reach = moments(y[usual], tallies[usual])[0] - y.min()
-    if len(np.unique(y)) < 4 or not 1e-100 < reach < 1e100:
+    if len(np.unique(y)) <= 2 or not 1e-100 < reach < 1e100:
         return None, 0.0
     rows = slice(None, None, -(-len(y) // _MAX_ROWS))
     ridge = Ridge(X[rows], tallies[rows])
-    choices = [(None, 0.0), *((power, float(c * reach - y.min())) for power, c in _CANDIDATES)]
+    choices = [(None, 0.0), *product(_POWERS, [float(c * reach - y.min()) for c in _STARTS])]
     scores = [
         _log_likelihood(fit_units(y, tallies, support, *choice), y[rows], cells[:, rows], ridge)
         for choice in choices
     ]
-    scores[0] += _GAIN / tallies.sum() + _GAIN_PER_ROW
+    scores[0] += _GAIN + np.log(tallies.sum()) / tallies.sum()
     return choices[int(np.argmax(scores))]
