@@ -16,9 +16,6 @@ from ..reading.frames import Columns
 _CHANCE = 0.1
 #: A column is discrete with up to this many values, if its rows outnumber their square.
 _FEW_VALUES = 20
-#: Among rows that mostly occur once, one that makes up this share of them all is a state of
-#: nature, such as a plant at rest. Copying does not single out one row.
-_PILE = 0.02
 
 
 def _shares(values: Any, n_rows: float, discrete: bool = False) -> Floats:
@@ -46,5 +43,6 @@ def agree_by_nature(columns: Columns, y: Floats, cell: Ints, occurrences: Floats
     # Columns may depend on each other, so also ask how often inputs do recur in unequal rows.
     observed = np.mean(np.bincount(cell)[cell] > 1)
     by_chance = (np.maximum(expected, observed) >= _CHANCE) & (_shares(y, n_rows) > 0)
-    pile = occurrences > max(np.sqrt(len(y)), _PILE * n_rows)
+    # Copying does not single out one row. A pile of them is a state, such as a plant at rest.
+    pile = occurrences > np.sqrt(len(y))
     return np.asarray(by_chance | (pile & (np.median(occurrences) == 1)))

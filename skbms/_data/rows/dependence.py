@@ -27,9 +27,7 @@ _MAX_FEATURES = 48
 def _sorted_by(y: Floats) -> bool:
     """Whether y runs one way for nearly all its length."""
     steps = np.diff(y)
-    rank = np.argsort(np.argsort(y, kind="stable"))
-    one_way = min((steps > 0).sum(), (steps < 0).sum()) <= 0.02 * np.count_nonzero(steps)
-    return bool(one_way or abs(np.corrcoef(rank, np.arange(len(y)))[0, 1]) > 0.999)
+    return bool(min((steps > 0).sum(), (steps < 0).sum()) <= 0.02 * np.count_nonzero(steps))
 
 
 def belief_in_order(table: Table, residuals: Floats, ramp: tuple[float, float] = _SERIES) -> float:
@@ -40,7 +38,7 @@ def belief_in_order(table: Table, residuals: Floats, ramp: tuple[float, float] =
         return 0.0
     # A row that follows its own copy says nothing of time.
     rows = table.source[np.r_[True, np.diff(table.source) != 0]]
-    if len(rows) < 20 or _sorted_by(table.y[rows]):
+    if _sorted_by(table.y[rows]):
         return 0.0
     lagged = np.mean([autocorrelation(r[rows])[1] for r in residuals])
     return float(np.interp(lagged, ramp, [0, 1]) ** 2)
