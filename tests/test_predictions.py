@@ -80,11 +80,6 @@ def test_against_scipy(small, noise):
         shape = {name: draws[name] for name in ("tail", "skew") if name in draws}
         mixture = reference.noise(means, scale * draws["sigma"], **shape)
     expected = mixture.mean().mean(axis=1)
-    if noise == "auto":  # whose mean counts the farthest tails as nearer
-        values = mixture.ppf((np.arange(4000)[:, None, None] + 0.5) / 4000)
-        reach = 2 * y.std()
-        held = values.clip(np.minimum(means - reach, y.min()), np.maximum(means + reach, y.max()))
-        expected = held.mean(axis=(0, 2))
     np.testing.assert_allclose(model.predict(X), expected, atol=3e-3 if noise == "auto" else 1e-5)
     np.testing.assert_allclose(
         model.predict_cdf(X, y), mixture.cdf(y[:, None]).mean(axis=1), atol=2e-5

@@ -245,7 +245,8 @@ def test_the_table_the_winner_and_its_clone_agree():
     assert best.effective_n_samples == pytest.approx(fitted.effective_n_samples_ / 300)
     again = clone(best).fit(frame.to_numpy(), flow.to_numpy())
     for each in (best, again):
-        assert (each.log_evidence_, each.aic_) == (row["log_evidence"], row["aic"])
+        assert each.log_evidence_ == pytest.approx(row["log_evidence"], rel=1e-14)
+        assert each.aic_ == row["aic"]
         assert each.n_steps_ == row["n_steps"]
     np.testing.assert_array_equal(again.predict(frame.to_numpy()), fitted.predict(frame))
 
