@@ -8,15 +8,17 @@ from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 
 from skbms import (
+    BayesFactorSearchCV,
     BayesianMLPClassifier,
     BayesianMLPRegressor,
     GAMLPRegressor,
+    LagForecaster,
     compare_models,
     inspection,
     metrics,
 )
 
-from .conftest import brief, rmse
+from .conftest import brief, persistent, rmse
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -150,6 +152,26 @@ def test_one_slip_does_no_harm(model, factor):
     y[7] *= factor
     with pytest.warns(UserWarning, match=r"1 row \(7\), which is wildly unlike the rest"):
         assert rmse(clone(model).fit(X[:300], y).predict(X[300:]), truth[300:]) < 0.8
+
+
+@pytest.mark.filterwarnings("ignore:.*a code for a missing value")
+def test_a_search_scores_without_codes_under_any_scoring():
+    y = np.where(np.arange(120) % 20, (truth + noise)[:120], -9999)
+    search = BayesFactorSearchCV(brief(0), {}, cv=2, scoring="neg_max_error")
+    with pytest.warns(UserWarning, match="6 rows.*left out of every fold"):
+        search.fit(X[:120], y)
+    assert search.score(X[:120], y) == -abs(search.predict(X[:120]) - y)[y > 0].max()
+
+
+@pytest.mark.filterwarnings("ignore:.*wildly unlike the rest")
+@pytest.mark.parametrize("model", [brief(2), GAMLPRegressor(2)], ids=["bayes", "ga"])
+def test_a_slip_in_a_record_spoils_neither_the_spread_nor_the_baselines(model):
+    level = 30 + persistent(np.random.default_rng(0), 0.8, 500)
+    level[270] *= 100
+    record = pd.DataFrame({"level": level}, pd.date_range("2020", periods=500))
+    forecaster = LagForecaster("level", estimator=model, random_state=0).fit(record[:300])
+    assert forecaster.sample_paths(record, 5000).std() == pytest.approx(0.6, rel=0.25)
+    assert abs(forecaster.hindcast(record, record.index[300])["skill_ridge"][0]) < 0.1
 
 
 def test_arrow_tables_in_samples_and_folds():

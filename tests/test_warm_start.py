@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from skbms import BayesFactorSearchCV, BayesianMLPRegressor, LagForecaster
+from skbms import BayesFactorSearchCV, BayesianMLPClassifier, BayesianMLPRegressor, LagForecaster
 
 from .conftest import brief, covered, persistent, rmse
 
@@ -49,12 +51,28 @@ def test_another_model_is_fitted_afresh(change):
     assert model.fit(x[:, None], x + noise).log_evidence_ == fresh.log_evidence_
 
 
-def test_new_rows_alone_are_refused_and_change_nothing():
-    model = brief(2, warm_start=True).fit(x[~late, None], (x + noise)[~late])
-    before = model.predict(x[:5, None])
-    with pytest.raises(ValueError, match=r"60 rows, most of them new.*pass the earlier rows too"):
-        model.fit(x[late, None], (x + noise)[late])
-    np.testing.assert_array_equal(model.predict(x[:5, None]), before)
+@pytest.mark.parametrize("cut", [300, 180, 60])
+@pytest.mark.parametrize("classes", [False, True])
+def test_new_rows_alone_are_refused_and_change_nothing(cut, classes):
+    X, y = x[:, None], (x + noise > 2.5 if classes else x + noise)
+    kind = BayesianMLPClassifier if classes else BayesianMLPRegressor
+    model = kind(2, warm_start=True, n_steps=100).fit(X[:cut], y[:cut])
+    before = model.predict_draws(X[:5])
+    with pytest.raises(ValueError, match=rf"without most of the {cut} .*pass the earlier rows too"):
+        model.fit(X[cut:], y[cut:])
+    np.testing.assert_array_equal(model.predict_draws(X[:5]), before)
+
+
+@pytest.mark.parametrize("rows", [slice(360), slice(60, 360)], ids=["grown", "window"])
+def test_a_scaler_that_moves_every_input_is_no_obstacle(rows):
+    model = make_pipeline(StandardScaler(), warm()).fit(x[:300, None], (x + noise)[:300])
+    assert rmse(model.fit(x[rows, None], (x + noise)[rows]).predict(x[:, None]), x) < 0.1
+
+
+def test_a_revised_record_is_learnt():
+    record = pd.DataFrame({"flow": x}, pd.date_range("2020", periods=360))
+    forecaster = LagForecaster("flow", estimator=brief(0)).fit(record[:300]).update(record + 10)
+    assert forecaster.forecast(record + 10)["mean"].iloc[0] == pytest.approx(12.5, abs=0.5)
 
 
 def test_a_search_is_updated_past_the_old_minimum():

@@ -16,7 +16,7 @@ from sklearn.utils import _safe_indexing, get_tags, indexable
 from .._core.types import Floats, Ints
 from .._data.reading.arguments import read_numbers
 from .._data.reading.frames import take_rows
-from .._data.reading.index import n_rows
+from .._data.reading.index import n_rows, name_rows
 from .._data.reading.missing_codes import MissingCodes
 from .._data.rows.design import Design
 from .._utils.parallel import Task, run_tasks, warn_once
@@ -75,6 +75,12 @@ def _without_codes(splits: Splits, estimators: Sequence[Any], y: Any) -> Splits:
         return splits
     values = read_numbers(y, needed=False)[:, None]
     known = ~MissingCodes.fit(values).find(values)[0][:, 0]
+    if not known.all():
+        warnings.warn(
+            f"y is {values[~known][0, 0]:g} in {name_rows(y, ~known)}, which is a code for a "
+            "missing value. Such rows are left out of every fold.",
+            stacklevel=2,
+        )
     return [(train[known[train]], test[known[test]]) for train, test in splits]
 
 

@@ -116,10 +116,11 @@ def _encode_numbers(reading: Reading, schema: Schema, table: Table) -> Prepared:
     return Prepared(reading, schema, table, encoder, rows, units, jacobian, units.apply(y)[None])
 
 
-def _leave_out(rows: Flags, y: Floats, given: Any, cause: str) -> None:
+def _leave_out(rows: Flags, y: Floats, given: Any, cause: str, reading: Reading) -> None:
+    switch = "input_transform" if reading.support is None else "target_support"
     warnings.warn(
         f"y is {y[rows][0]:g} in {name_rows(given, rows)}, which is {cause}. Such rows are left "
-        "out. Drop them to silence this, or if they are real, set target_support=None.",
+        f"out. Drop them to silence this, or if they are real, set {switch}=None.",
         stacklevel=3,
     )
 
@@ -131,7 +132,7 @@ def prepare_numbers(columns: Columns, given: Any, design: Design, reading: Readi
     if reading.screened:
         codes = MissingCodes.fit(y[kept, None])
         if (missing := codes.find(y[:, None])[0][:, 0] & kept).any():
-            _leave_out(missing, y, given, "a code for a missing value")
+            _leave_out(missing, y, given, "a code for a missing value", reading)
             kept &= ~missing
     schema, table = _tabulate(columns, y, design, kept, reading)
     with one_blas_thread():
@@ -139,7 +140,7 @@ def prepare_numbers(columns: Columns, given: Any, design: Design, reading: Readi
     if slips.any():
         slipped, log_slips = np.zeros_like(kept), log_density_of_slips(table, slips)
         slipped[table.given] = slips[table.source]
-        _leave_out(slipped, y, given, "wildly unlike the rest, for no reason that X shows")
+        _leave_out(slipped, y, given, "wildly unlike the rest, for no reason that X shows", reading)
         kept &= ~slipped
         schema, table = _tabulate(columns, y, design, kept, reading)
     if reading.transform in ("log", "boxcox"):

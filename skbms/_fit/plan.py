@@ -28,7 +28,7 @@ from .._utils.validation import draw_seeds
 from .criteria import for_all_rows, information_criteria
 from .limits import weigh_limits
 from .result import BayesianFit, History, Pointwise
-from .warm_start import WarmStart, row_hashes
+from .warm_start import WarmStart, row_hashes, run_hashes
 
 #: Training rows kept, to compare chains and to match hidden units across draws.
 _PROBE_ROWS = 256
@@ -145,7 +145,8 @@ class Plan:
         ends = Population(*map(np.array, zip(*(c.draws.particle(-1) for c in kept), strict=True)))
         domain = Domain.fit(rows.X, data.encoder.numbers)
         units = data.units and weigh_limits(data.units, posterior, rows)
-        history = History(row_hashes(data.table), data.table.n_given, self.screened)
+        hashes = row_hashes(data.table), run_hashes(data.table)
+        history = History(*hashes, data.table.n_given, self.screened)
         extras = (probe, self._pointwise(posterior), errors, ends, self.share, history)
         best = self._best_log_likelihood(chains) + jacobian
         counts = model.likelihood.n_parameters, n, n / self.share

@@ -33,6 +33,7 @@ class History:
     """What a warm start needs in order to see what is new."""
 
     hashes: Any  # of each distinct row's inputs, and then of the whole row
+    runs: Any  # hashes of y alone, in runs of the order given
     n_given: float
     screened: float  # the least share of the rows that a linear fit took for independent
 

@@ -19,6 +19,12 @@ _GROWN = 1 / 3
 #: So they are if they fit worse than the old ones by more than is usual for unseen rows, in
 #: standard deviations of a row's log density, and by this many standard errors besides.
 _UNSEEN, _CHANCE = 0.5, 3.0
+#: So many values of y in a row, even of two classes, hardly ever recur by chance.
+_RUN = 32
+
+
+class RowsLostError(ValueError):
+    """A warm start was given new rows without the earlier ones."""
 
 
 class WarmStart(NamedTuple):
@@ -41,17 +47,31 @@ def row_hashes(table: Table) -> Any:
     return (np.stack([inputs, inputs + bits[:, -2:] @ odd[-2:]]) >> np.uint64(32)).astype(np.uint32)
 
 
+def run_hashes(table: Table) -> Any:
+    """Of the run of y that ends at each given row. These outlast a rescaling of the inputs."""
+    with np.errstate(over="ignore"):
+        y = table.y[table.source[np.argsort(table.given)]].astype("f4") + 0
+    odd = np.random.SeedSequence(0).generate_state(_RUN, np.uint64) | np.uint64(1)
+    hashes = np.convolve(y.view(np.uint32).astype(np.uint64), odd)[: len(y)]
+    return (hashes >> np.uint64(32)).astype(np.uint32)
+
+
+def _overlap(first: Any, second: Any) -> bool:
+    """Whether at least half of the shorter is in the longer."""
+    return bool(np.isin(*sorted((first, second), key=len)).mean() >= 0.5)
+
+
 def _new_rows(before: BayesianFit, table: Table) -> Flags:
-    if before.history is None:
+    if (history := before.history) is None:
         return np.ones(len(table.y), dtype=bool)
-    inputs, rows = map(np.isin, row_hashes(table), before.history.hashes)
-    if table.n_given < before.history.n_given and inputs.mean() < 0.5:
-        raise ValueError(
-            f"warm_start got {table.n_given:,.0f} rows, most of them new, after a fit on "
-            f"{before.history.n_given:,.0f}. A fit learns only from the rows that it is given, so "
-            "pass the earlier rows too. To fit on these alone, set warm_start=False."
+    inputs, rows = row_hashes(table)
+    if not (_overlap(inputs, history.hashes[0]) or _overlap(run_hashes(table), history.runs)):
+        raise RowsLostError(
+            f"warm_start got {table.n_given:,.0f} rows, without most of the {history.n_given:,.0f} "
+            "of the last fit. A fit learns only from the rows that it is given, so pass the "
+            "earlier rows too. To fit on these alone, set warm_start=False."
         )
-    return ~rows
+    return ~np.isin(rows, history.hashes[1])
 
 
 def _same_model(before: BayesianFit, data: Prepared, model: Model) -> bool:

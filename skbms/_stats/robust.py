@@ -54,6 +54,14 @@ def bulk(values: Floats, counts: Floats) -> tuple[float, float]:
     return -_edge(-distinct[::-1], mass[::-1]), _edge(distinct, mass)
 
 
+def lone_outliers(values: Floats) -> Flags:
+    """For least squares, which one slip would spoil: a sole value beyond the `bulk` on its side."""
+    known = values[~np.isnan(values)]
+    low, high = bulk(known, np.ones(len(known))) if len(known) else (0.0, 0.0)
+    below, above = values < low, values > high
+    return np.asarray(below & (below.sum() == 1) | above & (above.sum() == 1))
+
+
 def stand_out(scores: Floats, rows: Flags) -> bool:
     """Whether these few rows are mostly among those with the highest scores."""
     return bool(np.median(rankdata(-scores)[rows]) <= 2 * rows.sum())

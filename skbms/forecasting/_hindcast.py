@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from .._core.distributions.predictive import ErrorForecast
 from .._core.types import Floats, Ints
 from .._data.reading.record import Record
+from .._stats.robust import lone_outliers
 from .._stats.series import integrated_time
 from .._utils.reports import Report
 from ..metrics import CRPS_LEVELS, crps_by_row
@@ -90,6 +92,8 @@ def _baselines(
 ) -> Iterator[tuple[str, Floats]]:
     """The CRPS of persistence and ridge, each with the spread of its own past errors."""
     past, before = record.before(end), np.arange(max(end - lead, 0))
+    series = {k: np.where(lone_outliers(v), np.nan, v) for k, v in past.series.items()}
+    past = replace(past, series=series)
     inputs, seen = recipe.build(past, before, lead), past.at(recipe.target, before + lead)
     complete = ~np.isnan(inputs).any(axis=1) & ~np.isnan(seen)
     ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-3, 4, 15)))

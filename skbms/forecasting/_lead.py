@@ -10,8 +10,11 @@ from sklearn.base import clone
 
 from .._core.distributions.predictive import ErrorForecast
 from .._core.types import Floats, Ints
+from .._data.reading.frames import read_columns
 from .._estimators.bayesian import BayesianNetwork
 from .._estimators.predictive import read_forecasts
+from .._fit.warm_start import RowsLostError
+from .._stats.robust import lone_outliers
 from .._storage.stored import RECORDS
 from .._utils.wrappers import final_step, innermost, template_model
 from ..metrics import pit_values
@@ -56,7 +59,9 @@ def fit_lead(examples: Examples, estimator: Any) -> Lead:
     if hasattr(innermost(fitted, None, "predict_interval")[0], "predict_interval"):
         return Lead(fitted, None)
     cut = int(len(y) * (1 - _HELD_OUT))
-    return Lead(fitted, np.sort(y[cut:] - clone(estimator).fit(X[:cut], y[:cut]).predict(X[cut:])))
+    errors = y[cut:] - clone(estimator).fit(X[:cut], y[:cut]).predict(X[cut:])
+    slips = np.any([lone_outliers(values) for values in (y, *read_columns(X).numbers.T)], axis=0)
+    return Lead(fitted, np.sort(errors if slips[cut:].all() else errors[~slips[cut:]]))
 
 
 def update_lead(examples: Examples, lead: Lead, template: Any) -> Lead:
@@ -68,6 +73,9 @@ def update_lead(examples: Examples, lead: Lead, template: Any) -> Lead:
     estimator = deepcopy(estimator)
     network = final_step(estimator)[0]  # in which a search stated the share that it found
     network.set_params(warm_start=True, effective_n_samples=given.effective_n_samples)
-    estimator.fit(examples.X, examples.y)
+    try:
+        estimator.fit(examples.X, examples.y)
+    except RowsLostError:  # the times show that the record is whole, so its values were revised
+        return fit_lead(examples, template)
     searched = given is not final_step(template)[0]
     return fit_lead(examples, template) if searched and network._met_news else Lead(estimator, None)

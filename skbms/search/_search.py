@@ -21,9 +21,16 @@ from .._core.distributions.combined import SwitchedForecast, averaged
 from .._core.types import Flags
 from .._cross_validation.folds import Folds, apply_scorer, named_scorers
 from .._cross_validation.splits import held_out_share, overlap
+from .._data.reading.frames import take_rows
 from .._data.rows.design import Design
 from .._estimators.bayesian import BayesianNetwork
-from .._estimators.predictive import ForecastMixin, ProbabilityMixin, ScoreMixin
+from .._estimators.predictive import (
+    ForecastMixin,
+    ProbabilityMixin,
+    ScoreMixin,
+    read_observed,
+    schema_of,
+)
 from .._predict.errors import ErrorModel
 from .._storage.stored import Stored
 from .._utils.atomic import atomic
@@ -342,6 +349,12 @@ class BayesFactorSearchCV(
         """
         named = named_scorers(self.scoring)
         if (scoring := named.get(str(self.refit), next(iter(named.values())))) is not None:
+            if schema_of(self) and not is_classifier(self):
+                weight = read_observed(self, X, y, sample_weight)[1]
+                if weight is not None and not weight.all():  # as where y is a code
+                    rows = np.flatnonzero(weight)
+                    X, y = take_rows(X, rows), take_rows(y, rows)
+                    sample_weight = None if sample_weight is None else weight[rows]
             return float(apply_scorer(scoring, self, X, y, sample_weight))
         if is_classifier(self):
             return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))

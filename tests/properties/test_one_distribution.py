@@ -32,10 +32,16 @@ def check_numbers(case, model, X):
     versions = [samples]
     if network(model).result_.units.power:
         versions += [samples.clip(max=case.y.max()), samples.clip(min=case.y.min())]
-    for got, moment, slack in ((mean, np.mean, 0.02), (std, np.std, 0.1)):
-        halves = [moment(half, axis=1) for each in versions for half in np.hsplit(each, 2)]
-        low, high = np.min(halves, axis=0), np.max(halves, axis=0)
-        slack = slack * samples.std(axis=1) + 0.02 * scale + abs(halves[0] - halves[1])
+    spread = samples.std(axis=1) + 1e-12
+    squares = (samples - samples.mean(axis=1, keepdims=True)) ** 2
+    # The samples' standard errors. That of the spread is large where a rare value makes it.
+    errors = np.array([spread, squares.std(axis=1) / (2 * spread)]) / np.sqrt(samples.shape[1])
+    for got, moment, slack, error in zip(
+        (mean, std), (np.mean, np.std), (0.02, 0.1), errors, strict=True
+    ):
+        found = [moment(each, axis=1) for each in versions]
+        low, high = np.min(found, axis=0), np.max(found, axis=0)
+        slack = slack * spread + 0.02 * scale + 2 * error
         assert ((low - slack < got) & (got < high + slack)).all(), (case, got, low, high)
     exact = metrics.crps(case.y_new[:6], samples)
     assert -metrics.neg_crps(model, X, case.y_new[:6]) == pytest.approx(exact, rel=0.05)
