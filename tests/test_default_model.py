@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.base import clone
+from sklearn.datasets import make_friedman3
 
 from skbms import BayesianMLPRegressor, metrics
 from skbms._core.sampling.runner import ChainRunner, Start
@@ -97,6 +98,13 @@ def test_the_mean_is_always_sensible(noise, transform, skip):
     assert mean.max() < 5 * y.max()
     assert 0.4 < mean.mean() / y.mean() < 2
     assert np.isfinite(model.predict(1e30 * X[:5], return_std=True)).all()
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_a_long_lower_tail_does_not_plunge_below_the_data(seed):
+    inputs, y = make_friedman3(2200, noise=0.1, random_state=seed)
+    model = BayesianMLPRegressor(random_state=seed).fit(inputs[:200], y[:200])
+    assert rmse(model.predict(inputs[200:]), y[200:]) < 0.2  # y's own spread is 0.33
 
 
 def test_skewed_noise_leaves_the_mean_unbiased():

@@ -10,11 +10,11 @@ from ..._core.types import Floats, Singles
 from ..._stats.ridge import Ridge
 from ..._stats.robust import bulk, moments
 
-#: The logarithm is left out. With a noise scale that varies, it forecast floods worse.
-_POWERS = (0.25, 0.5, 2.0)
-#: How far below the least y a transform starts, as a share of the distance from there to the mean.
-#: So neither the unit nor the zero of y bears on the choice.
-_STARTS = (0.01, 0.1, 1.0)
+#: Candidates: a power, and how far below the least y the transform starts, as a share of the
+#: distance from there to the mean. So neither the unit nor the zero of y bears on the choice.
+#: The logarithm is left out. With a noise scale that varies, it forecast floods worse. A square
+#: is flat at its start, so if that were near, a forecast just below the data would plunge.
+_CANDIDATES = (*product((0.25, 0.5), (0.01, 0.1, 1.0)), (2.0, 0.3))
 #: A transform must gain this many nats for each row, beside what BIC charges for its two numbers.
 _GAIN = 0.02
 #: The prior log odds that 0 is the floor of a target that calls for a power and is never negative.
@@ -80,7 +80,7 @@ def choose_power(
         return None, 0.0
     rows = slice(None, None, -(-len(y) // _MAX_ROWS))
     ridge = Ridge(X[rows], tallies[rows])
-    choices = [(None, 0.0), *product(_POWERS, [float(c * reach - y.min()) for c in _STARTS])]
+    choices = [(None, 0.0), *((power, float(c * reach - y.min())) for power, c in _CANDIDATES)]
     scores = [
         _log_likelihood(fit_units(y, tallies, support, *choice), y[rows], cells[:, rows], ridge)
         for choice in choices
