@@ -178,9 +178,10 @@ def prepare_classes(columns: Columns, given: Any, design: Design, reading: Readi
             f"y is {classes[codes[lost][0]]:g} in {name_rows(given, lost)}, which is a code for a "
             "missing value. Drop those rows, or if that is a class, give the labels as text."
         )
-    warn_of_twins("y", list(map(str, classes)))
+    names = list(map(str, classes))
+    warn_of_twins("y", names)
     schema, table = _tabulate(columns, codes.astype(float), design, kept, reading)
-    labels = Labels(table.y.astype(int), list(map(str, classes)))
+    labels = Labels(table.y.astype(int), names)
     labels.refuse_if_unique(table.occurrences, "y", remedy)
     if len(classes) > MAX_CLASSES:
         raise ValueError(

@@ -34,6 +34,11 @@ class WarmStart(NamedTuple):
     surprised: bool
 
 
+def _multipliers(count: int) -> Any:
+    """Fixed odd numbers, for a multiply-and-shift hash."""
+    return np.random.SeedSequence(0).generate_state(count, np.uint64) | np.uint64(1)
+
+
 def row_hashes(table: Table) -> Any:
     """Of each distinct row's inputs, and then of those with its y and its number."""
     columns = table.columns
@@ -42,7 +47,7 @@ def row_hashes(table: Table) -> Any:
     bits = np.ascontiguousarray(cells).view(np.uint32)
     for k, labels in columns.text.items():
         bits[:, k] = np.array([zlib.crc32(level.encode()) for level in labels.levels])[labels.codes]
-    odd = np.random.SeedSequence(0).generate_state(bits.shape[1], np.uint64) | np.uint64(1)
+    odd = _multipliers(bits.shape[1])
     inputs = bits[:, :-2] @ odd[:-2]
     return (np.stack([inputs, inputs + bits[:, -2:] @ odd[-2:]]) >> np.uint64(32)).astype(np.uint32)
 
@@ -51,8 +56,7 @@ def run_hashes(table: Table) -> Any:
     """Of the run of y that ends at each given row. These outlast a rescaling of the inputs."""
     with np.errstate(over="ignore"):
         y = table.y[table.source[np.argsort(table.given)]].astype("f4") + 0
-    odd = np.random.SeedSequence(0).generate_state(_RUN, np.uint64) | np.uint64(1)
-    hashes = np.convolve(y.view(np.uint32).astype(np.uint64), odd)[: len(y)]
+    hashes = np.convolve(y.view(np.uint32).astype(np.uint64), _multipliers(_RUN))[: len(y)]
     return (hashes >> np.uint64(32)).astype(np.uint32)
 
 

@@ -76,17 +76,9 @@ def _scale(values: Floats, weight: Floats, bent: bool) -> tuple[float, float, fl
     return centre, spread, knee, _curve(z, ranks, knee) if many else None
 
 
-def _trusted(values: Floats, weight: Floats, targets: Floats) -> tuple[float, float]:
-    """The range of a column's bulk, and of any outliers whose targets are extreme too."""
-    low, high = bulk(values, weight)
-
-    def borne_out(far: Flags) -> bool:
-        return bool(far.any()) and any(stand_out(t, far) for t in (*targets, *-targets))
-
-    return (
-        values.min() if borne_out(values < low) else low,
-        values.max() if borne_out(values > high) else high,
-    )
+def _borne_out(far: Flags, targets: Floats, known: Flags) -> bool:
+    """Whether there are such outliers among a column's known rows, with extreme targets too."""
+    return bool(far.any()) and any(stand_out(s * t[known], far) for t in targets for s in (1, -1))
 
 
 class Outliers(NamedTuple):
@@ -131,11 +123,11 @@ class Numbers:
         for k in np.flatnonzero(~np.isnan(X).all(axis=0)):
             known = ~np.isnan(X[:, k])
             values, mass = X[known, k], weight[known]
-            low, high = values.min(), values.max()
-            if robust:
-                low, high = (
-                    _trusted(values, mass, targets[:, known]) if bent else bulk(values, mass)
-                )
+            low, high = bulk(values, mass) if robust else (values.min(), values.max())
+            if bent and _borne_out(values < low, targets, known):
+                low = values.min()
+            if bent and _borne_out(values > high, targets, known):
+                high = values.max()
             inside = (values >= low) & (values <= high)
             centre, spread, knee, knots = _scale(values[inside], mass[inside], bent)
             if knots:
