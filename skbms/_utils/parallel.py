@@ -12,7 +12,7 @@ from joblib import ParallelBackendBase, cpu_count, effective_n_jobs, parallel_co
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
-from .._core.interrupt import Stop
+from .._core.interrupt import Stop, reporting_to
 from .cache import call, current_memory, remembering
 
 
@@ -25,15 +25,37 @@ class Task(NamedTuple):
     cached: bool = True  # only for our own code on arrays: a user's code may have been edited
 
 
+class _Progress:
+    """A bar that also moves within the tasks of this process. Other processes get no bar."""
+
+    def __init__(self, label: str | None = None, n_tasks: int = 0) -> None:
+        layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+        self.bar = tqdm(desc=label, total=100, bar_format=layout) if label else None
+        self.done = [0.0] * n_tasks
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Progress, ()
+
+    def move(self, index: int, done: float, most: float = 0.95) -> None:
+        if self.bar is not None:
+            with self.bar.get_lock():
+                self.done[index] = max(self.done[index], min(done, most))
+                self.bar.update(int(100 * sum(self.done) / len(self.done)) - self.bar.n)
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
+
 def _execute(
-    index: int, data: Any, job: tuple[Any, ...], stop: Stop, caller: int
+    index: int, data: Any, job: tuple[Any, ...], stop: Stop, caller: int, bar: _Progress
 ) -> tuple[int, Any, list[Warning]]:
     """A task's result or exception, and the warnings that another process would swallow."""
     function, args, cached, memory = job
     remote = os.getpid() != caller
     with warnings.catch_warnings(record=True) if remote else nullcontext([]) as caught:
         try:
-            with stop.watched(), remembering(memory):
+            with stop.watched(), remembering(memory), reporting_to(partial(bar.move, index)):
                 result = call(function, (*data, *args)) if cached else function(*data, *args)
         except Exception as error:
             result = error
@@ -92,9 +114,10 @@ def run_tasks(
     memory = current_memory()
     stop, results = Stop(), [None] * len(tasks)
     shared = _share(tasks, backend) if n_jobs > 1 else [task.data for task in tasks]
+    bar = _Progress(progress, len(tasks))
     calls = (
         delayed(_execute)(
-            index, data, (task.function, task.args, task.cached, memory), stop, os.getpid()
+            index, data, (task.function, task.args, task.cached, memory), stop, os.getpid(), bar
         )
         for index, (task, data) in enumerate(zip(tasks, shared, strict=True))
     )
@@ -104,13 +127,13 @@ def run_tasks(
     raised: list[Warning] = []
     try:
         finished = Parallel(n_jobs, prefer=prefer, batch_size=1, return_as=streaming)(calls)
-        if progress is not None:
-            finished = tqdm(finished, desc=progress, total=len(tasks), unit="task")
         for index, result, caught in finished:
             results[index] = result
             raised += caught
+            bar.move(index, 1.0, 1.0)
     finally:
         stop.request()
+        bar.close()
     warn_once(raised)
     return results
 
