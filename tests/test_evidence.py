@@ -105,7 +105,7 @@ def test_short_and_single_runs_are_flagged(small):
 
 
 def chain(log_evidence, fits):
-    return Chain(log_evidence, 0.0, None, None, np.array(fits, dtype=float))
+    return Chain(log_evidence, 0.0, None, None, np.array(fits, dtype=float), {})
 
 
 def test_disagreeing_or_rising_chains_have_not_converged():

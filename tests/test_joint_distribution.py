@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numba import njit
+from scipy import stats
 
 from skbms._core.model.likelihoods import protocol
 from skbms._core.model.likelihoods.classes import Classes
@@ -18,7 +19,7 @@ from skbms._core.sampling import paper as recipe
 from skbms._core.sampling.collapsed import collapsed_move
 from skbms._core.sampling.hamiltonian import differentiate, hamiltonian_move
 from skbms._core.sampling.mass import MassEstimator
-from skbms._core.sampling.state import Population, bind
+from skbms._core.sampling.state import DRIFTING, KEPT_MOMENTUM, Population, bind, new_momentum
 from skbms._core.sampling.sweep import advance, draw_variances, set_prior_precision
 
 from . import reference
@@ -53,6 +54,13 @@ def single(move):
 
 def sweep(rng, problem, metric, work, particle):
     advance(rng, problem, metric, work, particle, np.zeros(8), 0.0, np.empty(8), np.empty((0, 0)))
+
+
+def unturned(rng, problem, metric, work, particle):
+    """Trajectories that keep a momentum which points downhill, and so is not normal."""
+    for _ in range(3):
+        work.vectors[KEPT_MOMENTUM], work.tuning[DRIFTING] = -particle.theta, 0.0
+        _apply(HAMILTONIAN, rng, problem, metric, work, particle)
 
 
 def paper(rng, problem, metric, work, particle):
@@ -123,6 +131,7 @@ def z_scores(move, kind="gaussian", hidden=(2,), skip=False, prior="ard", record
     for k in range(REPLICATES):
         rows = Rows(X, y[k], np.full(6, weight))
         problem, work = bind(model, rows)
+        new_momentum(rng, work)
         masses, level = MassEstimator(model, rows, problem), 1.0 if classes else 3.0
         metric = masses.estimate(rng, stranger, level, None).metric
         move(rng, problem, metric, work, population.particle(k))
@@ -182,3 +191,23 @@ def test_adaptive_metropolis(prior):
 )
 def test_a_broken_move_is_caught(move, options):
     assert z_scores(single(move), **options).max() > LIMIT
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "auto", 3])
+def test_momentum_kept_over_many_trajectories(kind):
+    """The momentum and the drifting uniform are part of the state, so they must keep their laws."""
+    momenta, uniforms = [], []
+
+    def many(rng, problem, metric, work, particle):
+        for _ in range(5):
+            _apply(HAMILTONIAN, rng, problem, metric, work, particle)
+        momenta.append(work.vectors[KEPT_MOMENTUM, 0])
+        uniforms.append(work.tuning[DRIFTING])
+
+    assert z_scores(many, kind).max() < LIMIT
+    assert stats.kstest(momenta, "norm").pvalue > 1e-3
+    assert stats.kstest(uniforms, stats.uniform(-1, 2).cdf).pvalue > 1e-3
+
+
+def test_a_momentum_of_the_wrong_law_is_caught():
+    assert z_scores(unturned).max() > LIMIT

@@ -38,7 +38,11 @@ def model(request, small):
 def test_quantiles_invert_the_distribution_function(model, small):
     X, levels = small[0][:20], [0.001, 0.05, 0.5, 0.8, 0.999]
     for level, quantile in zip(levels, model.predict_quantiles(X, levels).T, strict=True):
-        np.testing.assert_allclose(model.predict_cdf(X, quantile), level, atol=2e-5)
+        chance = model.predict_cdf(X, quantile)
+        floored = quantile == 0  # where the distribution function jumps past the level
+        np.testing.assert_allclose(chance[~floored], level, atol=2e-5)
+        assert (chance[floored] >= level).all()
+        assert (model.predict_cdf(X, -1e-9)[floored] <= level).all()
 
 
 def test_the_density_integrates_to_the_distribution_function(model, small):

@@ -66,7 +66,7 @@ class Plan:
     def n_steps(self) -> int:
         """The user's budget, or else the default for the rows as they now count."""
         default = (
-            schedule.default_steps(self.model, self.rows) if self.hybrid else paper.DEFAULT_STEPS
+            schedule.default_steps(self.model, self.rows) if self.hybrid else paper.default_steps(self.model, self.rows)
         )
         return int(self.steps or default)
 

@@ -122,6 +122,7 @@ def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
     return value
 
 
+@formula()
 def sqrt(x: Any) -> Any:
     return x.call("sqrt") if isinstance(x, _Traced) else np.sqrt(x)
 

@@ -31,6 +31,7 @@ FAST_MATH = ("reassoc", "contract", "arcp", "nsz", "afn")
 
 # numba compiles a callee again for each literal argument. These constants are not literals.
 ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
+TRUE = cast(bool, np.bool_(True))
 
 _OPTIONS: dict[str, Any] = {
     "fastmath": set(FAST_MATH),

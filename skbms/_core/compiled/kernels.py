@@ -101,7 +101,7 @@ def _add_totals(out: Floats, at: int, count: int, a: Any, b: Any, c: Any, d: Any
 
 
 @inner
-def _cross(
+def cross(
     tape: Singles, out: Floats, block: tuple[int, int, int, int, int], columns: tuple[int, int]
 ) -> None:
     """Add the dot product of each target row with each source row to ``out``."""
@@ -164,7 +164,7 @@ def backward(tape: Singles, blocks: Ints, lag: int, weights: Singles, gradient: 
             b = blocks[k]
             start, source, n_sources = b[START], b[SOURCE], b[N_SOURCES]
             deltas, n_targets = b[TARGET] + lag, b[N_TARGETS]
-            _cross(tape, gradient, (start, source, n_sources, deltas, n_targets), columns)
+            cross(tape, gradient, (start, source, n_sources, deltas, n_targets), columns)
             if source > 0:  # fed by a hidden layer, whose last row is the constant
                 even, odd = -blocks[0, EVEN], -blocks[0, ODD]
                 back = (start, deltas, n_targets, source + lag, n_sources - 1, ZERO, even, odd)

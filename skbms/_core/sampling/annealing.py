@@ -14,11 +14,11 @@ from ..model.model import Model
 from ..model.paths import Path
 from ..model.rows import Rows
 from ..types import Floats, Ints
-from .chain import Chain
+from .chain import Chain, Draws
 from .mass import Mass
 from .restart import errors_have_a_pattern, second_attempt
 from .runner import ChainRunner, Start
-from .state import Population
+from .state import Population, new_momentum
 from .sweep import SWEEP
 
 #: Longer runs are shared among up to `_MAX_PARTICLES` particles, so that good modes spread.
@@ -74,7 +74,11 @@ def anneal(runner: ChainRunner, path: Path, start: Population | None = None) -> 
         count = SWEEP * int(np.clip(n_moves / 100 / SWEEP, 1, min(32, budget.sweeps_per_call)))
         levels = path.next_levels(count, 1 / n_moves)
         masses = runner.reweigh(population, masses, levels[-1])
-        ratios = [runner.advance(population.particle(m), masses[m], levels) for m in range(size)]
+        ratios = []
+        for m in range(size):
+            if size > 1:
+                new_momentum(rng, runner.work)
+            ratios.append(runner.advance(population.particle(m), masses[m], levels))
         trail = log_weights[:, None] + np.cumsum(ratios, axis=1)
         log_z = np.logaddexp.reduce(trail, axis=0) - math.log(size)
         if not np.isfinite(log_z).all():
@@ -96,9 +100,9 @@ def run_hybrid(rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int) 
     runner = ChainRunner(rows, model, n_steps, np.random.default_rng(seed))
     steps, path = min(n_steps, _DRAWING_STEPS), model.likelihood.path(rows)
 
-    def fit(draws: Population, misfit: Floats) -> float:
-        constant = model.likelihood.log_constant(rows, draws.state[:, LEVEL])
-        return float(np.mean(constant - misfit) / rows.n)
+    def fit(draws: Draws) -> float:
+        constant = model.likelihood.log_constant(rows, draws.states.state[:, LEVEL])
+        return float(np.mean(constant - draws.misfit) / rows.n)
 
     with one_blas_thread():
         variance, start = anneal(runner, path)
@@ -109,10 +113,10 @@ def run_hybrid(rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int) 
         if able and errors_have_a_pattern(runner, last):
             runner.budget.n_steps = steps
             other = runner.draw(second_attempt(runner, last.state[LEVEL]), steps / 5, 0, 4)
-            if fit(*other) > fit(*draws) + _BREAKTHROUGH:
-                gain = (fit(*other) - fit(*draws)) * rows.n
+            if fit(other) > fit(draws) + _BREAKTHROUGH:
+                gain = (fit(other) - fit(draws)) * rows.n
                 draws = runner.draw(Start.at(other[0]), steps / 10, steps / 2, n_draws)
-        chain = Chain.build(rows, model, path.log_evidence(), variance, *draws, runner.spent)
+        chain = Chain.build(rows, model, path.log_evidence(), variance, draws, runner.spent)
     return replace(chain, missed=gain)
 
 
@@ -136,5 +140,5 @@ def resume(
             path, runner.budget.n_steps = model.likelihood.path(rows), round(_REHEAT_STEPS * steps)
             begin.population.state[:, LEVEL] = path.skip(_REHEAT_FROM)
             begin = anneal(runner, path, begin.population)[1]
-        draws = runner.draw(begin, steps / 10, steps / 4, n_draws)
-        return Chain.build(rows, model, math.nan, math.nan, *draws)
+        draws = runner.draw(begin, steps / 10, steps / 2, n_draws)
+        return Chain.build(rows, model, math.nan, math.nan, draws)

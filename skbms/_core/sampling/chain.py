@@ -1,6 +1,7 @@
 """What one chain returns, whichever sampler ran it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,27 @@ from .state import Population
 
 #: Rows passed through all of a chain's draws together.
 _BATCH_ROWS = 2048
+#: A chain stands still if it accepts a smaller share of its moves, or has a shorter step. A healthy
+#: one steps 0.03 to 1 of the mass matrix's standard deviations.
+_STILL = {"acceptance_rate": 0.1, "step_size": 1e-3}
+
+
+def _mean_outputs(rows: Rows, model: Model, thetas: Floats) -> Floats:
+    weight = model.likelihood.centring(rows)
+    means = np.zeros((len(thetas), model.network.n_outputs))
+    for first in range(0, len(weight) if model.likelihood.scaled else 0, _BATCH_ROWS):
+        part = slice(first, first + _BATCH_ROWS)
+        outputs = model.network.outputs(thetas, rows.X[part])
+        means += outputs[..., : len(weight[part])] @ weight[part] / max(weight.sum(), 1e-30)
+    return means
+
+
+class Draws(NamedTuple):
+    """States of one chain, with their misfits and how the sampler was doing at each."""
+
+    states: Population
+    misfit: Floats
+    stats: dict[str, Floats]  # by ArviZ's names
 
 
 @dataclass(frozen=True)
@@ -23,6 +45,7 @@ class Chain:
     draws: Population
     parameters: Floats  # the likelihood's, for forecasts
     log_likelihood: Floats  # of each draw, with the rows weighted
+    stats: dict[str, Floats]
     work: float = 0.0  # in the units of `schedule.gradient_cost`
     missed: float = 0.0  # how much better the draws fit than the mode that the evidence is of
 
@@ -33,17 +56,18 @@ class Chain:
         model: Model,
         log_evidence: float,
         variance: float,
-        draws: Population,
-        misfit: Floats,
+        drawn: Draws,
         work: float = 0.0,
+        means: Floats | None = None,
     ) -> "Chain":
-        likelihood = model.likelihood
-        weight = likelihood.centring(rows)
-        means = np.zeros((len(misfit), model.network.n_outputs))
-        for first in range(0, len(weight) if likelihood.scaled else 0, _BATCH_ROWS):
-            part = slice(first, first + _BATCH_ROWS)
-            outputs = model.network.outputs(draws.theta, rows.X[part])
-            means += outputs[..., : len(weight[part])] @ weight[part] / max(weight.sum(), 1e-30)
+        """``means`` are the draws' mean outputs, as `Likelihood.parameters` takes them."""
+        likelihood, (draws, misfit, stats) = model.likelihood, drawn
+        means = _mean_outputs(rows, model, draws.theta) if means is None else means
         log_likelihood = likelihood.log_constant(rows, draws.state[:, LEVEL]) - misfit
         parameters = likelihood.parameters(rows, draws.state, means)
-        return cls(log_evidence, variance, draws, parameters, log_likelihood, work)
+        return cls(log_evidence, variance, draws, parameters, log_likelihood, stats, work)
+
+    @property
+    def moving(self) -> bool:
+        """A sampler that tests no move has no such statistics, and always moves."""
+        return all(self.stats[k].mean() > least for k, least in _STILL.items() if k in self.stats)

@@ -43,6 +43,7 @@ def pool(chains: Sequence[Chain], n_steps: int, unbiased: bool = True) -> Eviden
         )
     error = math.hypot(error, max(chain.missed for chain in chains) / 2)
     converged = error <= MAX_ERROR and n_steps >= MIN_STEPS and not _still_rising(chains)
+    converged &= all(chain.moving for chain in chains)
     return Evidence(float(mean), error, converged)
 
 
@@ -64,13 +65,14 @@ def _still_rising(chains: Sequence[Chain]) -> bool:
 
 
 def not_stuck(chains: Sequence[Chain], n: float) -> list[Chain]:
-    """Without chains far below the best in both fit and evidence.
+    """Without chains that stand still, or are far below the best in fit and in any evidence.
 
     Far is as if the noise were 15% larger. Chains in lesser modes than that still improve
     predictions, by their variety.
     """
+    chains = [chain for chain in chains if chain.moving] or chains
     scores = np.array([(chain.log_likelihood.mean(), chain.log_evidence) for chain in chains])
-    below = scores < scores.max(axis=0) - 10 - 0.15 * n
+    below = ~(scores >= scores.max(axis=0) - 10 - 0.15 * n)
     stuck = below[:, 0] & (below[:, 1] | (chains[int(scores[:, 0].argmax())].missed > 0))
     return [chain for chain, drop in zip(chains, stuck, strict=True) if not drop]
 

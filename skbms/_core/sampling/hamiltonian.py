@@ -1,6 +1,8 @@
 """The gradient move: Hamiltonian Monte Carlo on all the weights (Neal, 1996).
 
-Momentum is kept whitened, so the move is exact whatever rounding the mass matrix has suffered.
+Most of the momentum is kept from one trajectory to the next (Horowitz, 1991), so short trajectories
+add up to long ones. It is kept whitened, so the move is exact whatever the mass matrix is, and
+whatever rounding that has suffered.
 """
 
 import math
@@ -13,8 +15,10 @@ from ..compiled.simd import load, splat, store
 from ..model.likelihoods.protocol import misfit
 from ..types import Floats, Singles
 from .state import (
+    DRIFTING,
     FORCE,
     GRADIENT,
+    KEPT_MOMENTUM,
     MOMENTUM,
     POSITION,
     PRIOR_PRECISION,
@@ -23,6 +27,14 @@ from .state import (
     Problem,
     Workspace,
 )
+
+#: The momentum is forgotten over this many of the mass matrix's standard deviations, divided by
+#: the step. Short steps mean narrow valleys, which are also long.
+_MEMORY = 1.3
+#: Each test's uniform number moves on by this much, so that rejections come in runs (Neal, 2020).
+_DRIFT = 0.03
+#: A trajectory has diverged when its energy has risen by this much.
+_DIVERGENT = 1000.0
 
 
 @inner
@@ -68,6 +80,23 @@ def _kick(metric: Metric, work: Workspace, step: float) -> float:
     return 0.5 * squares
 
 
+@inner
+def _refresh(rng: np.random.Generator, work: Workspace, age: float) -> float:
+    """Renew a little of the momentum, and all of its length. Returns the kinetic energy."""
+    momentum, kept = work.vectors[MOMENTUM], work.vectors[KEPT_MOMENTUM]
+    old, squares = math.exp(-age / _MEMORY), 0.0
+    new = math.sqrt(1.0 - old * old)
+    for i in range(kept.size):
+        momentum[i] = old * kept[i] + new * rng.standard_normal()
+        squares += momentum[i] * momentum[i]
+    kinetic = rng.standard_gamma(0.5 * kept.size)
+    scale = math.sqrt(2.0 * kinetic / squares)
+    for i in range(kept.size):
+        momentum[i] *= scale
+        kept[i] = -momentum[i]  # a rejection turns the chain back
+    return kinetic
+
+
 @inlined
 def hamiltonian_move(
     rng: np.random.Generator,
@@ -78,34 +107,34 @@ def hamiltonian_move(
     current: float,
     step: float,
     n_leapfrogs: int,
-) -> tuple[float, float]:
+) -> tuple[float, float, bool]:
     """One trajectory from a state whose misfit is ``current`` and whose gradient is ready.
 
-    Returns the new state's misfit and the probability of acceptance.
+    Returns the new state's misfit, the probability of acceptance, and whether it diverged.
     """
-    theta, prior = particle.theta, work.vectors[PRIOR_PRECISION]
-    position, momentum = work.vectors[POSITION], work.vectors[MOMENTUM]
-    energy = current
+    theta, prior, position = particle.theta, work.vectors[PRIOR_PRECISION], work.vectors[POSITION]
+    energy = current + _refresh(rng, work, step * step * n_leapfrogs)
     for i in range(theta.size):
-        position[i], momentum[i] = theta[i], rng.standard_normal()
-        energy += 0.5 * (prior[i] * theta[i] * theta[i] + momentum[i] * momentum[i])
-    kinetic, proposed = _kick(metric, work, 0.5 * step), current
+        position[i] = theta[i]
+        energy += 0.5 * prior[i] * theta[i] * theta[i]
+    _kick(metric, work, 0.5 * step)
+    proposed, error = current, 0.0
     for leap in range(1, n_leapfrogs + 1):
-        multiply(metric, ZERO, momentum, work.product, ZERO, theta.size)
+        multiply(metric, ZERO, work.vectors[MOMENTUM], work.product, ZERO, theta.size)
+        potential = 0.0
         for i in range(theta.size):
             position[i] += step * work.product[0, i]
+            potential += 0.5 * prior[i] * position[i] * position[i]
         proposed = differentiate(problem, work, position, particle.state)
         kinetic = _kick(metric, work, 0.5 * step if leap == n_leapfrogs else step)
-        if not kinetic < energy + 1000.0:  # more than there was, or NaN
-            return current, 0.0
-    error = proposed + kinetic - energy
+        error = proposed + potential + kinetic - energy
+        if not error < _DIVERGENT:  # or NaN
+            return current, 0.0, True
+    uniform = (work.tuning[DRIFTING] + _DRIFT + 1.0) % 2.0 - 1.0
+    work.tuning[DRIFTING], odds = uniform, math.exp(min(-error, 700.0))
+    if abs(uniform) >= odds:
+        return current, odds, False
+    work.tuning[DRIFTING] = uniform / odds
     for i in range(theta.size):
-        error += 0.5 * prior[i] * position[i] * position[i]
-    if not error < 50.0:
-        return current, 0.0
-    acceptance = math.exp(min(0.0, -error))
-    if rng.random() >= acceptance:
-        return current, acceptance
-    for i in range(theta.size):
-        theta[i] = position[i]
-    return proposed, acceptance
+        theta[i], work.vectors[KEPT_MOMENTUM, i] = position[i], work.vectors[MOMENTUM, i]
+    return proposed, min(odds, 1.0), False

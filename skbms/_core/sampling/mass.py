@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..compiled.jit import LANES
-from ..compiled.kernels import backward
+from ..compiled.jit import LANES, ZERO, kernel
+from ..compiled.kernels import backward, blank, cross
+from ..compiled.linalg import cholesky, solve_upper
+from ..compiled.simd import load, store
 from ..model.likelihoods.protocol import LEVEL
 from ..model.model import Model
 from ..model.network import Network
@@ -22,8 +24,8 @@ from .state import Metric, Particle, Problem
 _WIDEST = 64
 #: The weight of the newest state in the running averages.
 _RATE = 0.3
-#: Beyond this many rows, the information comes from a random sample of them.
-_MAX_ROWS = 4096
+#: Rows of data whose derivatives are held at once.
+_CHUNK = 224
 
 
 @dataclass(frozen=True)
@@ -31,21 +33,62 @@ class Mass:
     """One particle's mass matrix, and the averages that it was made from."""
 
     metric: Metric
-    information: list[Floats]  # for a level of 1, in stacks of panels
+    information: Floats  # for a level of 1: the panels, end to end
     working: Singles  # for the next metric
     prior: Floats
     level: float
 
 
-def _stacks(network: Network) -> list[Ints]:
-    """The weights in each panel, as matrices with a row for each panel of one width."""
-    weights = np.arange(network.n_weights)
-    return [
-        part
-        for block in network.blocks
-        if block.n_sources
-        for part in np.array_split(block.of(weights), -(-block.n_sources // _WIDEST), axis=1)
-    ]
+def _panels(network: Network) -> Ints:
+    """A row for each: its first weight, its width, its unit's derivative and its first input."""
+    return np.array(
+        [
+            (
+                block.start + unit * block.n_sources + part[0],
+                len(part),
+                block.target + network.lag + unit,
+                block.source + part[0],
+            )
+            for block in network.blocks
+            if block.n_sources
+            for unit in range(block.n_targets)
+            for part in np.array_split(np.arange(block.n_sources), -(-block.n_sources // _WIDEST))
+        ]
+    )
+
+
+@kernel
+def _inform(tape: Singles, panels: Ints, scratch: Singles, out: Floats) -> None:
+    """Add up each panel's products of derivatives, over the rows of data."""
+    for first in range(0, tape.shape[1], scratch.shape[1]):
+        count, at = min(scratch.shape[1], tape.shape[1] - first), ZERO
+        for k in range(panels.shape[0]):
+            width, unit, source = panels[k, 1], panels[k, 2], panels[k, 3]
+            for d in range(width):
+                for i in range(0, count, LANES):
+                    slope = load(tape, source + d, first + i) * load(tape, unit, first + i)
+                    store(scratch, d, i, slope)
+            cross(scratch, out, (at, ZERO, width, ZERO, width), (ZERO, count))
+            at += width * width
+
+
+@kernel
+def _factorise(panels: Ints, mass: Floats, scratch: Floats, roots: Singles) -> None:
+    """Fill in `Metric.roots` from the panels of a mass matrix."""
+    row, at = scratch[-1], 0
+    for k in range(panels.shape[0]):
+        start, width = panels[k, 0], panels[k, 1]
+        for i in range(width):
+            for j in range(i + 1):
+                scratch[i, j] = mass[at + i * width + j]
+        cholesky(scratch, width)
+        for i in range(width):
+            for j in range(i + 1):
+                row[j] = 1.0 if j == i else 0.0
+            solve_upper(scratch, row, i + 1)
+            for j in range(i + 1):
+                roots[0, start + i, j] = roots[1, start + j, i] = row[j]
+        at += width * width
 
 
 class MassEstimator:
@@ -54,24 +97,27 @@ class MassEstimator:
     def __init__(self, model: Model, rows: Rows, problem: Problem) -> None:
         self.likelihood, self.rows, self.problem = model.likelihood, rows, problem
         network = model.network
-        self.stacks = _stacks(network)
-        self.panels = np.array(sorted((p[0], len(p)) for stack in self.stacks for p in stack))
-        self.width = int(self.panels[:, 1].max())
-        # A weight's derivative on a row of data is the product of these two rows of the tape.
-        self.delta, self.source, self.layer = np.empty((3, network.n_weights), dtype=np.int64)
-        for k, block in enumerate(network.blocks):
-            block.of(self.delta)[:] = block.target + network.lag + np.c_[: block.n_targets]
-            block.of(self.source)[:] = block.source + np.r_[: block.n_sources]
-            block.of(self.layer)[:] = k
+        self.panels = _panels(network)
+        widths = self.panels[:, 1]
+        self.width, self.size = int(widths.max()), int(widths @ widths)
+        self.scratch = blank(self.width, _CHUNK)
+        starts = np.cumsum(widths**2) - widths**2
+        self.diagonal = np.concatenate(
+            [
+                start + np.arange(width) * (width + 1)
+                for start, width in zip(starts, widths, strict=True)
+            ]
+        )
+        sizes = [block.n_sources * block.n_targets for block in network.blocks]
+        self.layer = np.repeat(np.arange(len(sizes)), sizes)
         # Units change after they are measured, so no weight may be much lighter than its layer.
         self.floor = 0.003 if network.hidden else 1e-5
-        per_weight = min(len(rows.X), _MAX_ROWS) * (30 + self.width)
         #: The work in one estimate, in the units of `schedule.gradient_cost`.
-        self.cost = 1e7 + network.n_weights * (per_weight + self.width * (500 + 3 * self.width))
+        self.cost = 1.5e7 + 2500 * len(rows.X) + self.size * (len(rows.X) / 2 + 10 * self.width)
 
     def _measure(
         self, rng: np.random.Generator, particle: Particle, level: float
-    ) -> tuple[list[Floats], Singles]:
+    ) -> tuple[Floats, Singles]:
         """The information, and the least squares that match the misfit's slope and curvature."""
         tape, blocks, observed, first, lag = self.problem[:5]
         n, size, state = len(self.rows.X), len(particle.theta), particle.state.copy()
@@ -88,14 +134,9 @@ class MassEstimator:
         slopes = np.sqrt(curvature) * rng.choice([-1, 1], curvature.shape)
         tape[first + lag : first + lag + len(outputs), :n] = slopes
         backward(tape, blocks, lag, weights, np.empty(size))
-        tape = tape[:, rng.integers(n, size=_MAX_ROWS) if n > _MAX_ROWS else slice(n)]
-        sums = [np.zeros((*stack.shape, stack.shape[1])) for stack in self.stacks]
-        for rows in np.array_split(tape, -(-tape.shape[1] // max(128, 2**17 // size)), axis=1):
-            for total, stack in zip(sums, self.stacks, strict=True):
-                gradients = rows[self.delta[stack]]
-                gradients *= rows[self.source[stack]]
-                total += gradients @ gradients.swapaxes(1, 2)
-        return [total * (n / tape.shape[1]) for total in sums], working
+        information = np.zeros(self.size)
+        _inform(tape, self.panels, self.scratch, information)
+        return information, working
 
     def estimate(
         self, rng: np.random.Generator, particle: Particle, level: float, old: Mass | None
@@ -104,22 +145,16 @@ class MassEstimator:
         information, working = self._measure(rng, particle, level)
         prior = 1 / particle.variances[self.problem.group]
         if old is not None:
-            pairs = zip(old.information, information, strict=True)
-            information = [before + _RATE * (now - before) for before, now in pairs]
+            information = old.information + _RATE * (information - old.information)
             prior = old.prior + _RATE * (prior - old.prior)
         used = information if old is None else old.information
-        diagonal = np.empty(len(prior))
-        for stack, panels in zip(self.stacks, used, strict=True):
-            diagonal[stack] = np.einsum("pii->pi", panels)
+        diagonal = used[self.diagonal]
         typical = np.bincount(self.layer, diagonal) / np.bincount(self.layer)
         # The last term outweighs float32 rounding, which could spoil the factorisation.
         extra = prior + level * (self.floor * typical[self.layer] + 1e-5 * diagonal)
         roots = np.zeros((2, len(prior), -(-self.width // LANES) * LANES), dtype=np.float32)
-        for stack, panels in zip(self.stacks, used, strict=True):
-            mass = level * panels
-            np.einsum("pii->pi", mass)[:] += extra[stack]
-            root = np.tril(np.linalg.inv(np.linalg.cholesky(mass)))
-            roots[0, stack, : stack.shape[1]] = root
-            roots[1, stack, : stack.shape[1]] = root.swapaxes(1, 2)
+        mass = level * used
+        mass[self.diagonal] += extra
+        _factorise(self.panels, mass, np.empty((self.width + 1, self.width)), roots)
         metric = Metric(self.panels, roots, working if old is None else old.working)
         return Mass(metric, information, working, prior, level)

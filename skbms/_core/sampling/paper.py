@@ -12,7 +12,7 @@ from scipy.linalg import solve_triangular
 
 from ..compiled.jit import inner, kernel
 from ..compiled.kernels import forward
-from ..interrupt import poll
+from ..interrupt import poll, report
 from ..model.likelihoods.protocol import misfit
 from ..model.likelihoods.regression import PRECISION
 from ..model.model import Model
@@ -21,10 +21,9 @@ from ..model.rows import Rows
 from ..optimize.genetic import Settings, evolve
 from ..optimize.objective import LeastSquares
 from ..types import Floats
-from .chain import Chain
+from .chain import Chain, Draws
 from .state import Population, Problem, Workspace, bind
 
-DEFAULT_STEPS = 100_000
 #: Each step updates a dense factor of this order.
 MAX_WEIGHTS = 1000
 
@@ -134,6 +133,10 @@ def chib_jeliazkov(
     return float(height - np.logaddexp.reduce(arrivals) + np.logaddexp.reduce(departures))
 
 
+def default_steps(model: Model, rows: Rows) -> int:
+    return 100_000
+
+
 def run_paper(rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int) -> Chain:
     """Run one chain from the genetic algorithm's weights. The first half is burn-in."""
     rng, network, size = np.random.default_rng(seed), model.network, model.network.n_weights
@@ -152,6 +155,7 @@ def run_paper(rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int) -
     per_call = max(1, int(2e9 / (thin * size * (len(rows.X) + 10 * size))))
     for first in range(0, len(states), per_call):
         poll()
+        report(first / len(states))
         part = states[first : first + per_call]
         walk(rng, problem, uniform, work, vectors, scatter, noise, seen, thin, True, part)
         seen += len(part) * thin
@@ -172,4 +176,5 @@ def run_paper(rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int) -
     theta, precision = draws[:, :size].copy(), draws[:, size]
     variances = np.tile(model.prior.variance, (n_draws, 1))
     population = Population(theta, variances, np.outer(precision, [1.0, 0, 0]))
-    return Chain.build(rows, model, log_evidence, 0.0, population, precision * draws[:, -1])
+    drawn = Draws(population, precision * draws[:, -1], {})
+    return Chain.build(rows, model, log_evidence, 0.0, drawn)

@@ -6,18 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..interrupt import poll
+from ..interrupt import poll, report
 from ..model.likelihoods.protocol import LEVEL
 from ..model.model import Model
 from ..model.rows import Rows
 from ..types import Floats
+from .chain import Draws
 from .mass import Mass, MassEstimator
-from .schedule import DRAWING_REACH, Budget
-from .state import Particle, Population, bind
-from .sweep import SWEEP, advance
+from .schedule import Budget
+from .state import HAMILTONIAN_STEP, Particle, Population, bind, new_momentum
+from .sweep import ACCEPTED, DIVERGED, MISFIT, MOVES, SWEEP, advance
 
-#: The rate at which step sizes are tuned.
-ADAPT = 0.03
+#: Step sizes are tuned at this rate over the root of the number of steps.
+_ADAPT = 1.5
+#: The draws take this share of the tuned step, since the chain moves on from where that was tuned.
+_CAUTION = 0.8
 #: Masses are renewed after this multiple of their cost in work, or this growth in the level.
 _REPAY, _OUTGROWN = 12, 1.5
 _NO_DRAWS = np.empty((0, 0))
@@ -42,6 +45,7 @@ class ChainRunner:
     def __init__(self, rows: Rows, model: Model, n_steps: int, rng: np.random.Generator) -> None:
         self.rows, self.model, self.rng = rows, model, rng
         self.problem, self.work = bind(model, rows)
+        new_momentum(rng, self.work)
         self.budget = Budget(model, len(rows.X), n_steps, self.work)
         self.masses = MassEstimator(model, rows, self.problem)
         self.spent = 0.0
@@ -52,7 +56,7 @@ class ChainRunner:
         particle: Particle,
         mass: Mass,
         levels: Floats,
-        adapt: float = ADAPT,
+        adapt: bool = True,
         draws: Floats = _NO_DRAWS,
     ) -> Floats:
         """Returns the log importance ratio of each change of level."""
@@ -60,8 +64,10 @@ class ChainRunner:
         ratios = np.empty(len(levels))
         self.unweighed += (cost := len(levels) * self.budget.move_cost)
         self.spent += cost
+        report(self.spent / self.budget.expected)
         state = (self.rng, self.problem, mass.metric, self.work, particle)
-        advance(*state, levels, adapt, ratios, draws)
+        rate = adapt * min(_ADAPT / math.sqrt(self.budget.n_steps), 0.2)
+        advance(*state, levels, rate, ratios, draws)
         return ratios
 
     def reweigh(self, population: Population, masses: list[Mass], level: float) -> list[Mass]:
@@ -76,29 +82,33 @@ class ChainRunner:
         ]
 
     def _walk(
-        self, particle: Particle, mass: Mass, n_sweeps: int, adapt: float, n_draws: int
+        self, particle: Particle, mass: Mass, n_sweeps: int, adapt: bool, n_draws: int
     ) -> Floats:
         """Sweeps of the posterior, and evenly spaced states from among them."""
-        draws = np.empty((n_draws, sum(len(field) for field in particle) + 1))
+        draws = np.zeros((n_draws, sum(len(field) for field in particle) - MISFIT))
         n_calls = -(-n_sweeps // self.budget.sweeps_per_call)
         for rows in np.array_split(draws, n_calls):
             self.advance(particle, mass, np.zeros(SWEEP * -(-n_sweeps // n_calls)), adapt, rows)
         return draws
 
-    def draw(
-        self, start: Start, burn_in: float, n_steps: float, n_draws: int
-    ) -> tuple[Population, Floats]:
-        """Posterior draws and their misfits. Tuning stops after the steps of ``burn_in``."""
+    def draw(self, start: Start, burn_in: float, n_steps: float, n_draws: int) -> Draws:
+        """Posterior draws. Tuning stops after the steps of ``burn_in``."""
         (population, masses, tuning), budget = start, self.budget
         particle = population.particle(0)
         budget.tuning[:] = budget.tuning if tuning is None else tuning
         for _ in range(10):
             masses = self.reweigh(population, masses, particle.state[LEVEL])
-            budget.tune_trajectories(DRAWING_REACH)
-            self._walk(particle, masses[0], 1 + int(budget.moves(burn_in) / SWEEP / 10), ADAPT, 0)
+            budget.tune_trajectories()
+            self._walk(particle, masses[0], 1 + int(budget.moves(burn_in) / SWEEP / 10), True, 0)
+        budget.tuning[HAMILTONIAN_STEP] *= _CAUTION
         # Fewer than one move a draw would repeat draws.
         n_sweeps = math.ceil(max(budget.moves(n_steps), n_draws) / SWEEP)
-        draws = self._walk(particle, masses[0], n_sweeps, 0.0, n_draws)
+        draws = self._walk(particle, masses[0], n_sweeps, False, n_draws)
         ends = np.cumsum([len(field) for field in particle])
-        *fields, misfit = map(np.ascontiguousarray, np.split(draws, ends, axis=1))
-        return Population(*fields), misfit[:, 0]
+        *fields, rest = map(np.ascontiguousarray, np.split(draws, ends, axis=1))
+        stats = {
+            "step_size": np.full(n_draws, budget.tuning[HAMILTONIAN_STEP]),
+            "acceptance_rate": rest[:, ACCEPTED] / rest[:, MOVES],
+            "divergences": rest[:, DIVERGED].copy(),
+        }
+        return Draws(Population(*fields), rest[:, MISFIT].copy(), stats)

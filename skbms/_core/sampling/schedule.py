@@ -6,16 +6,17 @@ import numpy as np
 
 from ..model.model import Model
 from ..model.rows import Rows
-from .state import HAMILTONIAN_STEP, LONGEST, Workspace
-from .sweep import SHORTEST, SWEEP
+from .state import HAMILTONIAN_STEP, LEAPFROGS, Workspace
+from .sweep import SWEEP
 
 #: The work in one of the user's ``n_steps``, in gradients.
 GRADIENTS_PER_STEP = 20
-#: Annealing gains from many moves, each of which refreshes the misfit. Draws gain from long ones,
-#: which follow curved valleys.
-ANNEALING_REACH, DRAWING_REACH = 4.0, 20.0
+#: A trajectory goes this many standard deviations, if that takes between these many leapfrogs.
+_REACH, _LEAPFROGS = 1.5, (2, 16)
 #: The most work between two chances to interrupt: about a tenth of a second.
-_CALL_COST = 4e9
+CALL_COST = 4e9
+#: The widest single layer whose evidence can converge in a fit of ordinary length.
+_MEASURABLE = 16
 
 
 def gradient_cost(model: Model, n_rows: int) -> float:
@@ -24,23 +25,36 @@ def gradient_cost(model: Model, n_rows: int) -> float:
     return (n_rows + 100.0) * (network.n_weights + 12 * sum(network.hidden) + model.likelihood.cost)
 
 
+def has_evidence(hidden: tuple[int, ...]) -> bool:
+    """Whether a precise evidence may be within reach."""
+    return len(hidden) < 2 and sum(hidden) <= _MEASURABLE
+
+
 def forecast_steps(model: Model, rows: Rows) -> int:
-    """What a forecast needs. On real tables, four times as much gains about 1%."""
-    return int(np.clip(5e8 / gradient_cost(model, len(rows.X)), 500, 2000))
+    """What a forecast needs on most tables. A fit whose chains then disagree goes on."""
+    return int(np.clip(5e7 / gradient_cost(model, len(rows.X)), 90, 400))
 
 
-def default_steps(model: Model, rows: Rows) -> int:
-    """About the same work for any problem, but less for tiny ones and more for huge ones.
-
-    With one hidden layer and cheap gradients a precise evidence is within reach, so those get
-    more. Deeper networks get what their forecasts need.
-    """
+def evidence_steps(model: Model, rows: Rows) -> int:
+    """About the same work for any problem, but less for tiny ones and more for huge ones."""
     cost = gradient_cost(model, len(rows.X))
-    if len(model.network.hidden) > 1:
-        return forecast_steps(model, rows)
     affordable = np.clip(1.6e9 / cost * max(1, 3e5 / cost), 1500, 15_000)
     useful = max(1000, min(400 * model.network.n_weights, 30 * rows.n))
     return int(min(affordable, useful))
+
+
+def default_steps(model: Model, rows: Rows) -> int:
+    return (evidence_steps if has_evidence(model.network.hidden) else forecast_steps)(model, rows)
+
+
+def batch_size(rows: Rows) -> int:
+    """With small batches, the noise of a large table's gradient would swamp its finer patterns."""
+    return int(np.clip(2.2 * math.sqrt(len(rows.X)), 224, 992))
+
+
+def minibatch_steps(model: Model, rows: Rows) -> int:
+    """The batches grow with the rows, so their number hardly needs to."""
+    return int(np.clip(600 * (len(rows.X) / 5000) ** 0.12, 600, 1200))
 
 
 class Budget:
@@ -49,19 +63,16 @@ class Budget:
     def __init__(self, model: Model, n_rows: int, n_steps: int, work: Workspace) -> None:
         self.n_steps, self.tuning = n_steps, work.tuning
         self.gradient_cost = gradient_cost(model, n_rows)
-        self.longest = 1.2 * math.sqrt(n_steps) if model.network.hidden else 0.0
+        #: The work in a usual chain, which anneals and then draws.
+        self.expected = 1.6 * n_steps * GRADIENTS_PER_STEP * self.gradient_cost
 
-    def tune_trajectories(self, reach: float = ANNEALING_REACH) -> None:
-        """Let the longest go this many standard deviations, within reason."""
-        self.tuning[LONGEST] = 2 * SHORTEST + min(
-            reach / self.tuning[HAMILTONIAN_STEP], self.longest
-        )
+    def tune_trajectories(self) -> None:
+        self.tuning[LEAPFROGS] = np.clip(round(_REACH / self.tuning[HAMILTONIAN_STEP]), *_LEAPFROGS)
 
     @property
     def gradients_per_move(self) -> float:
-        """The mean trajectory as now tuned, and a few gradients' worth for the other moves."""
-        longest = float(self.tuning[LONGEST])
-        return (longest - SHORTEST) / math.log(longest / SHORTEST) + 4
+        """A trajectory as now tuned, and a few gradients' worth for the other moves."""
+        return float(self.tuning[LEAPFROGS]) + 3
 
     @property
     def move_cost(self) -> float:
@@ -69,7 +80,7 @@ class Budget:
 
     @property
     def sweeps_per_call(self) -> int:
-        return max(1, int(_CALL_COST / (SWEEP * self.move_cost)))
+        return max(1, int(CALL_COST / (SWEEP * self.move_cost)))
 
     def moves(self, n_steps: float) -> float:
         return n_steps * GRADIENTS_PER_STEP / self.gradients_per_move

@@ -59,7 +59,7 @@ class Metric(NamedTuple):
     """What the moves take the posterior's shape to be. They are exact whatever this is."""
 
     # A block-diagonal mass matrix, as the inverse of its Cholesky factor:
-    panels: Ints  # a row per diagonal block, in order: its first weight, its width
+    panels: Ints  # a row per diagonal block, in order, that begins with its first weight and width
     roots: Singles  # each weight's row of its panel, padded with zeros; then the transpose
     # Least squares that stand in for the misfit of the first output:
     working: Singles  # each row's weight for a level of 1, then its target
@@ -68,7 +68,7 @@ class Metric(NamedTuple):
 class Workspace(NamedTuple):
     """A chain's tuning and scratch memory."""
 
-    tuning: Floats  # two step sizes, the most leapfrogs in a trajectory, the units in a visit
+    tuning: Floats  # two step sizes, the leapfrogs, the units in a visit, and a uniform on (-1, 1)
     weights: Singles
     vectors: Floats
     product: Singles  # one row, written by `hamiltonian.multiply`
@@ -76,8 +76,14 @@ class Workspace(NamedTuple):
     sums: Floats  # one for each group of the prior
 
 
-HAMILTONIAN_STEP, METROPOLIS_STEP, LONGEST, VISITS = range(4)
-GRADIENT, POSITION, MOMENTUM, FORCE, PRIOR_PRECISION = range(5)
+HAMILTONIAN_STEP, METROPOLIS_STEP, LEAPFROGS, VISITS, DRIFTING = range(5)
+GRADIENT, POSITION, MOMENTUM, FORCE, PRIOR_PRECISION, KEPT_MOMENTUM = range(6)
+
+
+def new_momentum(rng: np.random.Generator, work: Workspace) -> None:
+    """Draw what the gradient move carries over, for a particle that has none of its own."""
+    work.vectors[KEPT_MOMENTUM] = rng.standard_normal(work.vectors.shape[1])
+    work.tuning[DRIFTING] = rng.uniform(-1, 1)
 
 
 def bind(model: Model, rows: Rows) -> tuple[Problem, Workspace]:
@@ -103,9 +109,9 @@ def bind(model: Model, rows: Rows) -> tuple[Problem, Workspace]:
         linear=np.array(linear, dtype=np.int64).reshape(-1, 2).T.copy(),
     )
     workspace = Workspace(
-        tuning=np.array([0.3, 0.5, 8.0, 1.0]),
+        tuning=np.array([0.3, 0.5, 8.0, 1.0, 0.5]),
         weights=np.empty(network.n_weights, dtype=np.float32),
-        vectors=np.zeros((5, network.n_weights)),
+        vectors=np.zeros((6, network.n_weights)),
         product=np.zeros((1, network.n_weights + LANES), dtype=np.float32),
         matrices=np.zeros((3, len(linear) + 2, len(linear) + 2)),
         sums=np.zeros(len(prior.variance)),

@@ -13,7 +13,7 @@ from .collapsed import collapsed_move
 from .hamiltonian import differentiate, hamiltonian_move
 from .state import (
     HAMILTONIAN_STEP,
-    LONGEST,
+    LEAPFROGS,
     METROPOLIS_STEP,
     PRIOR_PRECISION,
     VISITS,
@@ -25,11 +25,11 @@ from .state import (
 
 #: Gradient moves in a sweep.
 SWEEP = 4
-#: Leapfrogs in the shortest trajectory.
-SHORTEST = 2.0
-#: The acceptance that tuning aims at, for trajectories (Beskos et al., 2013, find 0.65 or a little
-#: more) and for random walks (Roberts, Gelman and Gilks, 1997).
-_HAMILTONIAN_TARGET, _METROPOLIS_TARGET = 0.75, 0.25
+#: The acceptance that tuning aims at, for trajectories, which a rejection turns back, and for
+#: random walks (Roberts, Gelman and Gilks, 1997).
+_HAMILTONIAN_TARGET, _METROPOLIS_TARGET = 0.85, 0.25
+#: What follows the particle's fields in a draw. All but the first are totals since the last draw.
+MISFIT, MOVES, ACCEPTED, DIVERGED = range(-4, 0)
 
 
 @inner
@@ -76,7 +76,7 @@ def advance(
     ``log_ratios`` receives the log importance ratio of each change of level. A level of 0 stands
     for the posterior, where the likelihood may move its own level. ``adapt`` is the rate of
     tuning. ``draws`` receives evenly spaced states, each row being the particle's fields and
-    the misfit.
+    then `MISFIT` to `DIVERGED`, which must start at 0.
     """
     theta, state, tuning = particle.theta, particle.state, work.tuning
     observed, tape, first, lag = problem.observed, problem.tape, problem.first, problem.lag
@@ -92,11 +92,9 @@ def advance(
         before, current = current, differentiate(problem, work, theta, state)
         log_ratios[k] = before - current
 
-        # Many short trajectories refresh the misfit; a few long ones cross the slow valleys.
-        length = SHORTEST * math.exp(rng.random() * math.log(tuning[LONGEST] / SHORTEST))
-        step = tuning[HAMILTONIAN_STEP] * math.exp(rng.random() - 0.75)
-        current, acceptance = hamiltonian_move(
-            rng, problem, metric, work, particle, current, step, int(length + rng.random())
+        step = tuning[HAMILTONIAN_STEP] * (0.8 + 0.4 * rng.random())
+        current, acceptance, diverged = hamiltonian_move(
+            rng, problem, metric, work, particle, current, step, int(tuning[LEAPFROGS])
         )
         _tune(tuning, HAMILTONIAN_STEP, adapt * (acceptance - _HAMILTONIAN_TARGET), 1e-6, 1.0)
 
@@ -120,4 +118,7 @@ def advance(
                 for i in range(field.size):
                     row[at + i] = field[i]
                 at += field.size
-            row[at] = current
+            row[MISFIT] = current
+            row[MOVES] += 1.0
+            row[ACCEPTED] += acceptance
+            row[DIVERGED] += diverged
