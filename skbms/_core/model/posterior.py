@@ -57,16 +57,18 @@ class Posterior:
         """Shaped (output, row)."""
         return np.atleast_2d(self._over(rows, self.likelihood.residuals))
 
-    def disagreement(self, X: Singles) -> float:
+    def disagreement(self, X: Singles, seen: tuple[float, float] = (-np.inf, np.inf)) -> float:
         """The Monte Carlo error of the mean output over the predictive standard deviation.
 
         That is a root mean square over the rows. Spreads under 2% of the target's count as 2%.
+        Outputs that are well beyond the range ``seen``, as under a floor, all say the same.
         """
         n_chains, outputs = len(self.theta), self.outputs(X)
         if n_chains < 2:
             return 0.0
         means = outputs[:, : self.network.n_means, : len(X)].astype(float)
         noise = self.likelihood.spread(outputs, self.flat[1])[: len(X)]
+        means = means.clip(seen[0] - 2 * noise, seen[1] + 2 * noise)
         between = means.reshape(n_chains, -1, *means.shape[1:]).mean(axis=1).var(axis=0, ddof=1)
         return float(
             np.sqrt(np.mean(between / n_chains / (means.var(axis=0) + noise**2).clip(4e-4)))

@@ -15,7 +15,7 @@ from ...compiled.jit import LANES
 from ...compiled.kernels import blank
 from ...compiled.simd import load, splat, store, total
 from ...distributions.predictive import ClassForecast
-from ...types import Floats, Singles
+from ...types import Floats, Ints, Singles
 from ..paths import PowerPath
 from ..rows import Rows
 from . import protocol
@@ -100,6 +100,9 @@ class Classes:
 
     def centring(self, rows: Rows) -> Floats:
         return rows.weight
+
+    def kinds(self, rows: Rows) -> Ints:
+        return rows.y.argmax(axis=0)
 
     def parameters(self, rows: Rows, states: Floats, mean_outputs: Floats) -> Floats:
         return states

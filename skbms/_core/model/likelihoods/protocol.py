@@ -13,7 +13,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...compiled.jit import method
-from ...types import Floats, Singles
+from ...types import Floats, Ints, Singles
 from ..paths import Path
 from ..rows import Rows
 
@@ -61,7 +61,7 @@ class Likelihood(Protocol):
         """Of the misfit beyond a sum of squares, as so many weights of a network."""
 
     def bind(self, rows: Rows) -> Any:
-        """The record that compiled code calls."""
+        """The record that compiled code calls. Its ``data`` has a column for each row."""
 
     def path(self, rows: Rows) -> Path: ...
 
@@ -84,6 +84,9 @@ class Likelihood(Protocol):
         """
 
     def centring(self, rows: Rows) -> Floats: ...
+
+    def kinds(self, rows: Rows) -> Ints:
+        """Labels for the kinds of row, of which a batch should have some of each."""
 
     def log_likelihoods(self, outputs: Singles, parameters: Floats, y: Singles) -> Singles:
         """Unweighted, shaped (draw, row)."""

@@ -35,7 +35,7 @@ from ...distributions.limited import with_limits
 from ...distributions.mixtures import Mixture
 from ...distributions.predictive import Forecast, NetworkForecast, NoisyForecast
 from ...distributions.units import OPEN, Units
-from ...types import Floats, Singles
+from ...types import Floats, Ints, Singles
 from ..paths import PrecisionPath
 from ..priors import LOG_SCALE_LIMIT
 from ..rows import Rows
@@ -118,9 +118,11 @@ class Observed(NamedTuple):
                 result += total(part)
             return 0.5 * result
         shape, part = prepare(self.kind, state[TAIL], state[SKEW]), splat(0.0)
-        per_row = 1.0 / max(self.n_dense, 1e-30)
+        dense = splat(0.0)  # counted here, since ``data`` may be refilled with a batch
         for i in range(0, width if self.scaled else 0, LANES):
             part += load(data, _DENSE, i) * load(tape, first + 1, i)
+            dense += load(data, _DENSE, i)
+        per_row = 1.0 / max(total(dense), 1e-30)
         precision = max(state[PRECISION], _VAGUEST)
         typical = math.sqrt(precision) * math.exp(LOG_SCALE_LIMIT * total(part) * per_row)
         stretches = splat(0.0)
@@ -214,6 +216,9 @@ class Regression:
     def centring(self, rows: Rows) -> Floats:
         """The weights of the dense rows."""
         return rows.weight * (rows.y[_HIGH] - rows.y[_LOW] < OPEN / 2)
+
+    def kinds(self, rows: Rows) -> Ints:
+        return (self.centring(rows) > 0).astype(np.int64)
 
     def _prior(self, rows: Rows) -> tuple[float, float]:
         shape, rate = self.precision_prior

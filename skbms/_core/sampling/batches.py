@@ -1,0 +1,93 @@
+"""The rows of a large table, as the minibatch sampler takes them."""
+
+from typing import Any
+
+import numpy as np
+
+from ..compiled.jit import LANES, TRUE, ZERO, inner, kernel
+from ..compiled.kernels import blank
+from ..compiled.simd import load, store
+from ..model.likelihoods.protocol import move
+from ..model.model import Model
+from ..model.rows import Rows
+from ..types import Floats, Ints, Singles
+from .state import Problem
+
+#: A batch is made of runs of this many shuffled rows, which are copied as whole vectors.
+RUN = 16
+#: Rows passed through the network together.
+_CHUNK = 2016
+
+
+def deal(rng: np.random.Generator, rows: Rows, model: Model) -> tuple[Ints, Floats]:
+    """Row numbers in a random order, filling whole runs, and the weight of each entry.
+
+    A heavy row, or one of a rare kind, is entered several times and shares its weight among them.
+    Otherwise most batches would miss what such rows have to say.
+    """
+    kinds = model.likelihood.kinds(rows)
+    totals = np.bincount(kinds, rows.weight)
+    share = rows.weight / rows.n + rows.weight / totals[kinds] / np.count_nonzero(totals)
+    copies = np.rint(share * len(share) / 2).clip(min=1).astype(int)
+    entries = rng.permutation(np.repeat(np.arange(len(share)), copies))
+    entries = np.resize(entries, -(-len(entries) // RUN) * RUN)
+    return entries, (rows.weight / np.bincount(entries))[entries]
+
+
+def pack(rows: Rows, model: Model, entries: Ints, weight: Floats) -> Singles:
+    """Shaped (run, the inputs and then the likelihood's data, row)."""
+    n_inputs, n_data = rows.X.shape[1], len(model.likelihood.bind(rows.take([0])).data)
+    runs = np.empty((len(entries) // RUN, n_inputs + n_data, RUN), dtype=np.float32)
+    for first in range(0, len(entries), _CHUNK):
+        part = slice(first, first + _CHUNK)
+        some = rows.take(entries[part])._replace(weight=weight[part])
+        table = np.vstack([some.X.T, model.likelihood.bind(some).data[:, : len(some.X)]])
+        runs[first // RUN :][: _CHUNK // RUN] = table.reshape(len(table), -1, RUN).swapaxes(0, 1)
+    return runs
+
+
+@inner
+def refill(rng: np.random.Generator, problem: Problem, runs: Singles, order: Ints, at: int) -> int:
+    """Put the next batch in place of the problem's rows, and return the new place in ``order``.
+
+    That is shuffled as it is gone through. From a place of -1, runs are drawn with replacement.
+    """
+    tape, data = problem.tape, problem.observed.data
+    n_inputs = runs.shape[1] - data.shape[0]
+    for column in range(0, tape.shape[1], RUN):
+        here = max(at, 0)
+        other = here + int(rng.random() * (order.size - here))
+        order[here], order[other] = order[other], order[here]
+        run = runs[order[here]]
+        for i in range(0, RUN, LANES):
+            for d in range(n_inputs):
+                store(tape, d, column + i, load(run, d, i))
+            for d in range(data.shape[0]):
+                store(data, d, column + i, load(run, n_inputs + d, i))
+        at = at if at < 0 else (at + 1) % order.size
+    return at
+
+
+@kernel
+def _move(observed: Any, rng: Any, tape: Singles, state: Floats, n_moves: int) -> float:
+    current = 0.0
+    for _ in range(n_moves):
+        current = move(observed, rng, tape, ZERO, tape.shape[0] // 2, state, TRUE)
+    return current
+
+
+class NoiseUpdater:
+    """Exact moves of the likelihood's own state, on a tape that holds nothing but outputs."""
+
+    def __init__(self, rows: Rows, model: Model) -> None:
+        self.X, self.network, self.observed = rows.X, model.network, model.likelihood.bind(rows)
+        self.tape = blank(2 * model.network.n_outputs, len(rows.X))
+        self.outputs = self.tape[: model.network.n_outputs, : len(rows.X)]
+
+    def update(self, rng: np.random.Generator, theta: Floats, state: Floats, n_moves: int) -> float:
+        """Returns the misfit, and leaves `outputs` as these weights give them."""
+        for first in range(0, len(self.X), _CHUNK):
+            X = self.X[first : first + _CHUNK]
+            found = self.network.outputs(theta[None], X)
+            self.outputs[:, first : first + _CHUNK] = found[0, :, : len(X)]
+        return _move(self.observed, rng, self.tape, state, n_moves)
