@@ -99,6 +99,8 @@ def warm_up():
     model = BayesianMLPRegressor(1, n_steps=10).fit(X, X[:, 0])
     model.predict_interval(X), model.predict(X), model.log_predictive_density(X, X[:, 0])
     BayesianMLPClassifier(1, n_steps=10).fit(X, X[:, 0] > 0).predict(X)
+    for kind, y in ((BayesianMLPRegressor, X[:, 0]), (BayesianMLPClassifier, X[:, 0] > 0)):
+        kind(1, sampler="minibatch", n_steps=10, n_chains=1).fit(X, y)
     GAMLPRegressor(1, n_generations=2).fit(X, X[:, 0])
 
 

@@ -136,7 +136,7 @@ import resource, numpy as np, skbms
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**29,) * 2)
 X = np.random.default_rng(0).normal(size=(400_000, 2))
-for model in (skbms.BayesianMLPRegressor(5000), skbms.GAMLPRegressor(5000)):
+for model in (skbms.BayesianMLPRegressor(5000, sampler="hybrid"), skbms.GAMLPRegressor(5000)):
     try:
         model.fit(X, X[:, 0])
     except ValueError as error:

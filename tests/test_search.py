@@ -124,9 +124,10 @@ def test_a_short_run_is_never_silently_ranked():
     assert "Provisionally" in fitted.summary().verdict
 
 
-def test_redundant_units_bring_in_the_smaller_size():
-    fitted = search({SIZE: [0, 4]}).fit(X, y)
-    assert fitted.cv_results_[f"param_{SIZE}"].tolist() == [0, 4, 2]
+@pytest.mark.parametrize("seed", range(3))
+def test_redundant_units_bring_in_the_smaller_size(seed):
+    fitted = search({SIZE: [0, 4]}, quick(n_steps=1000, random_state=seed)).fit(X, y)
+    assert fitted.cv_results_[f"param_{SIZE}"].tolist() in ([0, 4, 2], [0, 4, 3, 2])
     assert fitted.best_params_ == {SIZE: 2}
     assert "Redundant units in the chosen network: none." in fitted.summary().notes
 

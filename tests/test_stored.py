@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import skbms
 from skbms import BayesFactorSearchCV, BayesianMLPClassifier, GAMLPRegressor, LagForecaster
@@ -72,6 +73,9 @@ def test_every_format_loads_whole(version, name):
 @pytest.mark.parametrize("name", ["default", "classifier", "forecaster"])
 def test_what_format_2_added_loads_whole(version, name):
     model, X, expected = pickle.loads((FIXTURES / f"{name}-{version}.pickle").read_bytes())
+    if name != "forecaster":
+        assert (model.sampler_, model.hidden_layer_sizes_[-1]) == ("hybrid", 2)
+        assert clone(model).sampler in ("auto", "hybrid")
     for each in (model, pickle.loads(pickle.dumps(model))):
         np.testing.assert_allclose(answers(each, X), expected, rtol=1e-4)
 

@@ -24,7 +24,9 @@ from .._data.rows.design import Design
 from .._fit.effective_rows import Screen, effective_rows, is_settled
 from .._fit.plan import Plan
 from .._fit.result import BayesianFit
+from .._fit.sizing import choose, stated_layers
 from .._fit.warm_start import warm_start
+from .._storage import format_2
 from .._storage.stored import Stored
 from .._utils.atomic import atomic
 from .._utils.limits import check_output, check_weights
@@ -35,7 +37,6 @@ from .._utils.validation import (
     check_flag,
     check_number,
     fixed_seed,
-    layer_sizes,
 )
 from .predictive import gather
 
@@ -58,6 +59,7 @@ class BayesianNetwork(Stored):
     input_transform: str | None
     skip_connection: bool
     effective_n_samples: Any
+    sampler: str
     n_chains: int
     n_steps: int | None
     n_draws: int
@@ -69,6 +71,9 @@ class BayesianNetwork(Stored):
     result_: BayesianFit
     chain_disagreement_: float
     n_steps_: int
+    _moving: bool
+
+    _from_format_2 = staticmethod(format_2.bayesian)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -76,15 +81,15 @@ class BayesianNetwork(Stored):
         return tags
 
     @property
-    def _hybrid(self) -> bool:
-        return True
+    def _is_the_papers(self) -> bool:
+        return self.sampler == "am"
 
     @property
     def _reading(self) -> Reading:
-        return Reading(bool(self.input_transform), not layer_sizes(self.hidden_layer_sizes))
+        return Reading(bool(self.input_transform), not stated_layers(self.hidden_layer_sizes))
 
     def _check_parameters(self) -> None:
-        layer_sizes(self.hidden_layer_sizes)
+        stated_layers(self.hidden_layer_sizes)
         check_choice(self.activation, "activation", ACTIVATIONS)
         check_choice(self.input_transform, "input_transform", ("auto", None))
         check_number(self.prior_scale, "prior_scale", 1e-3, 1e3)
@@ -103,7 +108,7 @@ class BayesianNetwork(Stored):
         raise NotImplementedError
 
     def _prepare(self, columns: Columns, y: Any, design: Design) -> Prepared:
-        check_weights(Network(fewest_features(columns), layer_sizes(self.hidden_layer_sizes)))
+        check_weights(Network(fewest_features(columns), stated_layers(self.hidden_layer_sizes)))
         return self._read(columns, y, design)
 
     def _likelihood(self, data: Prepared, pilot: bool = False) -> Likelihood:
@@ -128,8 +133,9 @@ class BayesianNetwork(Stored):
         least, most = screen.fewest / given, min(data.table.count / given, 1.0)
         if before and before.history and is_settled(before.history.screened, least):
             return min(max(before.share, least), most), before.history.screened
+        label = "Counting independent rows" if self.verbose and least < most else None
         task = Task(effective_rows, (data,), (self._likelihood(data, pilot=True), screen))
-        return min(raise_first(run_tasks([task], 1))[0] / given, most), least
+        return min(raise_first(run_tasks([task], 1, progress=label))[0] / given, most), least
 
     def _model(self, data: Prepared, hidden: tuple[int, ...]) -> Model:
         check_weights(Network(len(data.encoder.families), hidden))  # before the prior is laid out
@@ -137,16 +143,17 @@ class BayesianNetwork(Stored):
             self._likelihood(data),
             data.encoder.families,
             hidden,
-            "tanh" if self.activation == "auto" and not self._hybrid else self.activation,
+            "tanh" if self.activation == "auto" and self._is_the_papers else self.activation,
             bool(self.skip_connection),
             self.prior,
             self.prior_scale,
         )
 
-    def _plan(self, data: Prepared) -> Plan:
-        model = self._model(data, layer_sizes(self.hidden_layer_sizes))
+    def _plan(self, data: Prepared, for_evidence: bool = False) -> Plan:
+        name = "hybrid" if for_evidence and self.sampler == "auto" else self.sampler
+        hidden, sampler = choose(self.hidden_layer_sizes, name, data.rows)
         settings = (self.n_chains, self.n_draws, self.n_steps, fixed_seed(self.random_state))
-        return Plan(data, model, data.rows, self._hybrid, *settings)
+        return Plan(data, self._model(data, hidden), data.rows, sampler, *settings)
 
     def _adopt(self, data: Prepared, attributes: dict[str, Any]) -> None:
         self.__dict__.update(attributes)
@@ -173,7 +180,8 @@ class BayesianNetwork(Stored):
             Labels of rows that may share their errors, such as a site's.
         """
         self._check_parameters()
-        before = getattr(self, "result_", None) if self.warm_start and self._hybrid else None
+        warm = self.warm_start and not self._is_the_papers
+        before = getattr(self, "result_", None) if warm else None
         self._fit(read_inputs(X), y, Design.read(X, y, sample_weight, groups), before)
         self._warn_if_chains_disagree()
         return self
@@ -186,11 +194,16 @@ class BayesianNetwork(Stored):
             warm = warm_start(before, data, plan.model)
         self._met_news = warm is None or warm.surprised
         plan = plan.counting(*self._share(data, None if self._met_news else before))
-        progress = "Chains" if self.verbose else None
-        chains = run_tasks(plan.tasks(warm=warm), self.n_jobs, progress=progress)
-        self._adopt(data, plan.finish(raise_first(chains)))
+        self._adopt(data, plan.run(warm, self.n_jobs, bool(self.verbose)))
 
     def _warn_if_chains_disagree(self) -> None:
+        if not self._moving:
+            warnings.warn(
+                "No chain is moving, even after restarts, so the intervals are too narrow (see "
+                "sample_stats_). Raise n_steps, or bring prior_scale nearer to 1.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
         if self.chain_disagreement_ > _MAX_DISAGREEMENT:
             warnings.warn(
                 "The chains disagree about predictions, so another seed could move a forecast by "

@@ -23,8 +23,9 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
 
     Parameters
     ----------
-    hidden_layer_sizes : int or tuple of int, default=(16, 16)
-        Units in each hidden layer. 0 is Bayesian logistic regression.
+    hidden_layer_sizes : "auto", int or tuple of int, default="auto"
+        Units in each hidden layer. 0 is Bayesian logistic regression. "auto" is (16, 16), and grows
+        on large tables as the regressor's does.
     activation : {"auto", "relu", "tanh"}, default="auto"
         "relu" has a rounded corner. "auto" alternates between it and tanh within each layer.
     prior : {"ard", "gaussian"}, default="ard"
@@ -39,10 +40,14 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
     effective_n_samples : "auto", float or None, default="auto"
         How many independent rows the data are worth, or below 1 their share of the rows. "auto"
         allows for series, groups and copies. None takes every row as independent.
+    sampler : {"auto", "hybrid", "minibatch"}, default="auto"
+        "hybrid" is exact, and measures the evidence. "minibatch" is approximate, far faster on
+        large tables, and measures none. "auto" chooses as the regressor does.
     n_chains : int, default=6
         Independent runs. The error of the evidence comes from their spread.
     n_steps : int, default=None
-        Work for each chain. None sets it by the size of the problem.
+        Work for each chain. None sets it by the size of the problem, and raises it if the chains
+        then disagree.
     n_draws : int, default=50
         Posterior draws kept from each chain.
     warm_start : bool, default=False
@@ -60,7 +65,8 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
     classes_ : ndarray of shape (n_classes,)
         The sorted labels, with any whose rows had no weight.
     log_evidence_, log_evidence_se_ : float
-        The natural log of the probability of the labels, and its Monte Carlo error.
+        The natural log of the probability of the labels, and its Monte Carlo error. NaN after
+        minibatches or a warm start.
     aic_, bic_ : float
         On the training data, at the best-fitting weights found.
 
@@ -78,7 +84,7 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
 
     def __init__(
         self,
-        hidden_layer_sizes: int | tuple[int, ...] = (16, 16),
+        hidden_layer_sizes: str | int | tuple[int, ...] = "auto",
         *,
         activation: str = "auto",
         prior: str = "ard",
@@ -86,6 +92,7 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
         input_transform: str | None = "auto",
         skip_connection: bool = False,
         effective_n_samples: str | float | None = "auto",
+        sampler: str = "auto",
         n_chains: int = 6,
         n_steps: int | None = None,
         n_draws: int = 50,
@@ -101,6 +108,7 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
         self.input_transform = input_transform
         self.skip_connection = skip_connection
         self.effective_n_samples = effective_n_samples
+        self.sampler = sampler
         self.n_chains = n_chains
         self.n_steps = n_steps
         self.n_draws = n_draws
@@ -112,6 +120,7 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice(self.prior, "prior", ("ard", "gaussian"))
+        check_choice(self.sampler, "sampler", ("auto", "hybrid", "minibatch"))
 
     def _read(self, columns: Columns, y: Any, design: Design) -> Prepared:
         return prepare_classes(columns, y, design, self._reading)

@@ -23,8 +23,9 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
 
     Parameters
     ----------
-    hidden_layer_sizes : int or tuple of int, default=(16, 16)
-        Units in each hidden layer. 0 is the linear model.
+    hidden_layer_sizes : "auto", int or tuple of int, default="auto"
+        Units in each hidden layer. 0 is the linear model. "auto" is (16, 16), and under minibatches
+        (32, 16, 16) beyond 2,000 distinct rows and (48, 32, 32) beyond 20,000.
     activation : {"auto", "relu", "tanh"}, default="auto"
         "relu" has a rounded corner. "auto" alternates between the two within each layer.
     prior : {"ard", "gaussian", "uniform"}, default="ard"
@@ -59,15 +60,18 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
         How many independent rows the data are worth, or below 1 their share of the rows; the
         likelihood is weighted to match. "auto" allows for series, groups and repeated rows.
         None takes every row as independent.
-    sampler : {"hybrid", "am"}, default="hybrid"
-        "am" is the recipe of Kingston, Maier and Lambert (2008), under which "auto" means their
-        model: tanh, normal noise and no transforms. Its evidence holds only for small networks
-        without redundant units.
+    sampler : {"auto", "hybrid", "minibatch", "am"}, default="auto"
+        "hybrid" is exact, and measures the evidence. "minibatch" is approximate, far faster on
+        large tables, and measures none. "auto" takes it beyond 2,000 distinct rows, or 20,000 for
+        one layer of up to 16 units, whose evidence can converge. "am" is the recipe of Kingston,
+        Maier and Lambert (2008), under which "auto" means their model: tanh, normal noise and no
+        transforms. Its evidence holds only for small networks without redundant units.
     n_chains : int, default=4
         Independent runs. The error of the evidence comes from their spread.
     n_steps : int, default=None
-        Work for each chain. A hybrid step is about 20 gradients, and None sets their number by
-        the size of the problem. An "am" step is one proposal; None takes 100,000.
+        Work for each chain. A step is about 20 gradients, of all the rows or of a batch. None sets
+        it by the size of the problem, and raises it if the chains then disagree. An "am" step is
+        one proposal; None takes 100,000.
     n_draws : int, default=30
         Posterior draws kept from each chain.
     warm_start : bool, default=False
@@ -85,7 +89,8 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
     ----------
     log_evidence_ : float
         The natural log of the marginal likelihood of y, in its own units. Fits to one y can be
-        compared by it, whatever their inputs and however dependent each found the rows.
+        compared by it, whatever their inputs and however dependent each found the rows. NaN after
+        minibatches or a warm start: ``sampler="hybrid"`` asks for it on a large table.
     log_evidence_se_ : float
         Its Monte Carlo error. Two of these cover about 95%. Infinite with one chain.
     evidence_converged_ : bool
@@ -94,6 +99,14 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
         Each chain's own estimate.
     chain_disagreement_ : float
         The Monte Carlo error of predictions, in predictive standard deviations.
+    sample_stats_ : dict of ndarray of shape (n_chains, n_draws)
+        For ArviZ, beside `posterior_`: the Hamiltonian moves' ``step_size``, and since the last
+        draw their ``acceptance_rate`` and number of ``divergences``. A divergent move is refused.
+        Empty for the other samplers.
+    sampler_ : str
+        The sampler that ran.
+    hidden_layer_sizes_ : tuple of int
+        The layers that were fitted.
     effective_n_samples_ : float
         How many independent rows the data were worth.
     target_support_ : dict
@@ -124,7 +137,7 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
 
     def __init__(
         self,
-        hidden_layer_sizes: int | tuple[int, ...] = (16, 16),
+        hidden_layer_sizes: str | int | tuple[int, ...] = "auto",
         *,
         activation: str = "auto",
         prior: str = "ard",
@@ -137,7 +150,7 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
         input_transform: str | None = "auto",
         skip_connection: bool = False,
         effective_n_samples: str | float | None = "auto",
-        sampler: str = "hybrid",
+        sampler: str = "auto",
         n_chains: int = 4,
         n_steps: int | None = None,
         n_draws: int = 30,
@@ -169,33 +182,29 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
 
     _from_format_1 = staticmethod(format_1.bayesian)
 
-    @property
-    def _hybrid(self) -> bool:
-        return self.sampler == "hybrid"
-
     def _unless_the_papers(self, value: Any) -> Any:
-        return None if value == "auto" and not self._hybrid else value
+        return None if value == "auto" and self._is_the_papers else value
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice(self.prior, "prior", ("ard", "gaussian", "uniform"))
         check_choice(self.noise, "noise", NOISES)
         check_choice(self.target_transform, "target_transform", ("auto", None, "log", "boxcox"))
-        check_choice(self.sampler, "sampler", ("hybrid", "am"))
+        check_choice(self.sampler, "sampler", ("auto", "hybrid", "minibatch", "am"))
         check_number(self.boxcox_power, "boxcox_power", 0, 2)
         check_number(self.target_offset, "target_offset")
         check_support(self.target_support)
-        if self.prior == "uniform" and (self._hybrid or self.prior_scale != 1):
+        if self.prior == "uniform" and (not self._is_the_papers or self.prior_scale != 1):
             raise ValueError(
                 "prior='uniform' needs sampler='am' and prior_scale=1: it is too wide to anneal "
                 "from, and its limits are fixed. Otherwise use prior='ard'."
             )
-        if not self._hybrid and self.noise not in ("auto", "gaussian"):
+        if self._is_the_papers and self.noise not in ("auto", "gaussian"):
             raise ValueError(
-                f"sampler='am' has Gaussian noise only. Use sampler='hybrid' for {self.noise!r}."
+                f"sampler='am' has Gaussian noise only. Use sampler='auto' for {self.noise!r}."
             )
-        if not self._hybrid and self._unless_the_papers(self.target_support):
-            raise ValueError("sampler='am' takes y as exact. Use sampler='hybrid' for a support.")
+        if self._is_the_papers and self._unless_the_papers(self.target_support):
+            raise ValueError("sampler='am' takes y as exact. Use sampler='auto' for a support.")
 
     @property
     def _reading(self) -> Reading:
@@ -216,7 +225,7 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
         return prepare_numbers(columns, y, design, self._reading)
 
     def _likelihood(self, data: Prepared, pilot: bool = False) -> Regression:
-        return NOISES["auto" if pilot else self.noise if self._hybrid else "gaussian"]
+        return NOISES["auto" if pilot else "gaussian" if self._is_the_papers else self.noise]
 
     @property
     def target_support_(self) -> dict[str, float]:

@@ -16,8 +16,10 @@ def _log_bayes_factor(limit: Limit, units: Units, posterior: Posterior, rows: Ro
     """
     edge = units.apply(np.array([limit.value + limit.side * units.support.step / 2]))[0]
     within = np.sort([edge, -limit.side * OPEN]).astype(np.float32)
-    logs = posterior.pointwise(rows._replace(y=np.repeat(within[:, None], len(rows.X), axis=1)))
-    surprise = float(np.log(len(logs)) - logsumexp(logs @ rows.weight))
+    inside = rows._replace(y=np.broadcast_to(within[:, None], rows.y.shape))
+    parts = map(inside.take, posterior.batches(len(rows.X)))
+    logs = np.sum([posterior.pointwise(part) @ part.weight for part in parts], axis=0)
+    surprise = float(np.log(len(logs)) - logsumexp(logs))
     pile = rows.weight[limit.side * rows.y[int(limit.side > 0)] >= OPEN / 2].sum()
     return max(0.0, min(surprise, pile - 1))
 

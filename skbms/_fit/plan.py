@@ -14,16 +14,17 @@ from .._core.model.model import Model
 from .._core.model.posterior import Posterior
 from .._core.model.rows import Rows
 from .._core.optimize.objective import Objective
-from .._core.sampling import annealing, evidence, paper, schedule
+from .._core.sampling import evidence, paper, schedule
 from .._core.sampling.chain import Chain
+from .._core.sampling.samplers import HYBRID, MINIBATCH, PAPER, Sampler, run_chain
 from .._core.sampling.state import Population
-from .._core.types import Ints
+from .._core.types import Ints, Singles
 from .._data.prepared import Prepared
 from .._predict.domain import Domain
 from .._predict.errors import ErrorModel
 from .._stats.series import slots
 from .._utils.limits import check_bytes, check_network_size
-from .._utils.parallel import Task
+from .._utils.parallel import Task, raise_first, run_tasks
 from .._utils.validation import draw_seeds
 from .criteria import for_all_rows, information_criteria
 from .limits import weigh_limits
@@ -34,6 +35,10 @@ from .warm_start import WarmStart, row_hashes, run_hashes
 _PROBE_ROWS = 256
 #: Pointwise log likelihoods are kept for at most about this many rows.
 _POINTWISE_ROWS = 4000
+#: Each further run of an unsettled fit has this many times the steps.
+_LONGER = 2.5
+#: AIC and BIC climb from the best draw only if the activations are fewer than this.
+_MAX_CLIMB = 2**26
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Plan:
     data: Prepared
     model: Model
     rows: Rows  # the data's, weighted as they count
-    hybrid: bool
+    sampler: Sampler
     n_chains: int
     n_draws: int
     steps: int | None  # as the user gave them
@@ -53,10 +58,10 @@ class Plan:
 
     def __post_init__(self) -> None:
         network, n_draws = self.model.network, self.n_chains * self.n_draws
-        check_network_size(network, len(self.rows.X))
+        check_network_size(network, len(self.rows.X), batched=self.sampler == MINIBATCH)
         what = f"{n_draws:,} draws of {network.n_weights:,} weights"
         check_bytes(8 * n_draws * network.n_weights, what, "Lower n_draws or n_chains.")
-        if not self.hybrid and network.n_weights > paper.MAX_WEIGHTS:
+        if self.sampler == PAPER and network.n_weights > paper.MAX_WEIGHTS:
             raise ValueError(
                 f"sampler='am' is limited to {paper.MAX_WEIGHTS:,} weights, and this network "
                 f"has {network.n_weights:,}. Use sampler='hybrid'."
@@ -65,29 +70,61 @@ class Plan:
     @property
     def n_steps(self) -> int:
         """The user's budget, or else the default for the rows as they now count."""
-        default = (
-            schedule.default_steps(self.model, self.rows) if self.hybrid else paper.default_steps(self.model, self.rows)
-        )
-        return int(self.steps or default)
+        return int(self.steps or self.sampler.default_steps(self.model, self.rows))
+
+    @property
+    def hybrid(self) -> bool:
+        return self.sampler == HYBRID
 
     def counting(self, share: float, screened: float = 1.0) -> "Plan":
         """The same, with the given rows worth this share of their number."""
         return replace(self, rows=self.data.counting(share), share=share, screened=screened)
 
+    def _task(self, run: Any, n_steps: int, *rest: Any) -> Task:
+        return Task(run_chain, (self.rows,), (run, self.model, n_steps, self.n_draws, *rest))
+
     def tasks(self, first: int = 0, warm: WarmStart | None = None) -> list[Task]:
         """One for each chain from ``first`` on."""
-        seeds, settings = (
-            draw_seeds(self.seed, self.n_chains),
-            (self.model, self.n_steps, self.n_draws),
+        seeds = draw_seeds(self.seed, self.n_chains)
+        if warm is None:
+            return [self._task(self.sampler.run, self.n_steps, seed) for seed in seeds[first:]]
+        ends = (warm.states.take([k % len(warm.states.theta)]) for k in range(self.n_chains))
+        return [
+            self._task(self.sampler.resume, self.n_steps, seed, end, warm.surprised)
+            for seed, end in zip(seeds, ends, strict=True)
+        ]
+
+    def run(self, warm: WarmStart | None, n_jobs: int | None, verbose: bool) -> dict[str, Any]:
+        """Sample and `finish`. A fit of the default length is repeated while it is unsettled."""
+        plan, limits = self, self.sampler.unsettled
+        if self.steps or (self.hybrid and schedule.has_evidence(self.model.network.hidden)):
+            limits = ()
+        for limit in (*limits, np.inf):
+            label = f"Sampling {plan.n_steps:,} steps" if verbose else None
+            chains = raise_first(run_tasks(plan.tasks(warm=warm), n_jobs, progress=label))
+            moving = [chain for chain in chains if chain.moving] or chains
+            if limit == np.inf or self._disagreement(self._posterior(moving)) <= limit:
+                break
+            plan = replace(plan, steps=round(_LONGER * plan.n_steps))
+        return plan.finish(chains)
+
+    def _probe(self) -> Singles:
+        return self.rows.X[np.random.default_rng(0).permutation(len(self.rows.X))[:_PROBE_ROWS]]
+
+    def _disagreement(self, posterior: Posterior) -> float:
+        if self.data.units is None:
+            return posterior.disagreement(self._probe())
+        low, high = self.rows.y
+        return posterior.disagreement(self._probe(), (min(high.min(), 0), max(low.max(), 0)))
+
+    def _posterior(self, chains: Sequence[Chain], jacobian: float = 0.0) -> Posterior:
+        return Posterior(
+            self.model.network,
+            self.model.likelihood,
+            np.stack([chain.draws.theta for chain in chains]),
+            np.stack([chain.parameters for chain in chains]),
+            np.stack([chain.log_likelihood for chain in chains]) + jacobian,
         )
-        if warm is not None:
-            ends = (warm.states.take([k % len(warm.states.theta)]) for k in range(self.n_chains))
-            return [
-                Task(annealing.resume, (self.rows,), (*settings, seed, end, warm.surprised))
-                for seed, end in zip(seeds, ends, strict=True)
-            ]
-        run = annealing.run_hybrid if self.hybrid else paper.run_paper
-        return [Task(run, (self.rows,), (*settings, seed)) for seed in seeds[first:]]
 
     def _blocks(self) -> Ints:
         """For each distinct row, a label that it shares with those that it depends on."""
@@ -113,6 +150,8 @@ class Plan:
     def _best_log_likelihood(self, chains: Sequence[Chain]) -> float:
         """After climbing from the best draw, for AIC and BIC."""
         chain = max(chains, key=lambda chain: chain.log_likelihood.max())
+        if len(self.rows.X) * self.model.network.n_tape_rows > _MAX_CLIMB:
+            return float(chain.log_likelihood.max())
         best = chain.draws.particle(int(chain.log_likelihood.argmax()))
         objective = Objective(self.rows, self.model.network, self.model.likelihood)
         return max(
@@ -127,21 +166,14 @@ class Plan:
     def _finish(self, chains: Sequence[Chain]) -> dict[str, Any]:
         data, model, rows, n = self.data, self.model, self.rows, self.rows.n
         jacobian = float(rows.weight @ data.log_jacobian)
-        pooled = evidence.exact_evidence(rows, model) if self.hybrid else None
+        pooled = evidence.exact_evidence(rows, model) if self.sampler != PAPER else None
         pooled = pooled or evidence.pool(chains, self.n_steps, unbiased=self.hybrid)
         kept = evidence.not_stuck(chains, n)
-        posterior = Posterior(
-            model.network,
-            model.likelihood,
-            np.stack([chain.draws.theta for chain in kept]),
-            np.stack([chain.parameters for chain in kept]),
-            np.stack([chain.log_likelihood for chain in kept]) + jacobian,
-        )
+        posterior, probe = self._posterior(kept, jacobian), self._probe()
         design, errors = data.table.design, None
         related = design.time is not None or design.group is not None or n < 0.95 * data.table.count
         if data.units is not None and related:
             errors = ErrorModel.fit(data.table, posterior.residuals(rows)[0])
-        probe = rows.X[np.random.default_rng(0).permutation(len(rows.X))[:_PROBE_ROWS]]
         ends = Population(*map(np.array, zip(*(c.draws.particle(-1) for c in kept), strict=True)))
         domain = Domain.fit(rows.X, data.encoder.numbers)
         units = data.units and weigh_limits(data.units, posterior, rows)
@@ -161,10 +193,14 @@ class Plan:
             "log_evidence_se_": pooled.error / self.share,
             "evidence_converged_": pooled.converged,
             "chain_log_evidence_": stated(np.array([chain.log_evidence for chain in chains])),
-            "chain_disagreement_": posterior.disagreement(probe),
+            "chain_disagreement_": self._disagreement(posterior),
             "effective_n_samples_": float(f"{n:.7g}"),
             "n_parameters_": model.n_parameters,
             "n_steps_": self.n_steps,
+            "sampler_": self.sampler.name,
+            "hidden_layer_sizes_": model.network.hidden,
+            "_moving": kept[0].moving,
+            "sample_stats_": {k: np.stack([c.stats[k] for c in kept]) for k in kept[0].stats},
             "aic_": aic - 2 * data.log_slips,
             "bic_": bic - 2 * data.log_slips,
             **data.table.columns.attributes(),

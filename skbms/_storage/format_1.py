@@ -12,6 +12,7 @@ from .._data.features.encoder import Encoder
 from .._data.features.numbers import Numbers
 from .._fit.result import BayesianFit, GeneticFit
 from .._predict.domain import Domain
+from . import format_2
 from .format_2 import schema
 
 
@@ -36,11 +37,8 @@ def bayesian(state: dict[str, Any]) -> dict[str, Any]:
     likelihood = NOISES[("gaussian", "student", "heteroscedastic")[old["noise_kind"]]]
     network = Network(**old["network"])
     posterior = Posterior(network, likelihood, old["theta"], parameters, old["log_likelihood"])
-    return state | {
-        "result_": BayesianFit(
-            schema(encoder, state), encoder, units, domain, posterior, old["probe"]
-        )
-    }
+    fit = BayesianFit(schema(encoder, state), encoder, units, domain, posterior, old["probe"])
+    return format_2.bayesian(state | {"result_": fit})
 
 
 def genetic(state: dict[str, Any]) -> dict[str, Any]:

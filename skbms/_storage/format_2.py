@@ -28,3 +28,16 @@ def upgraded(record: str, fields: dict[str, Any], state: dict[str, Any]) -> dict
         ends = zip((-1, 1), fields["support"], strict=False)
         fields["limits"] = tuple(Limit(side, v, _LOG_ODDS) for side, v in ends if np.isfinite(v))
     return fields
+
+
+def bayesian(state: dict[str, Any]) -> dict[str, Any]:
+    """A Bayesian network's state, with the parameter and the attributes that it lacked."""
+    state = {"sampler": "hybrid", **state}
+    if "result_" not in state:
+        return state
+    hidden = state["result_"].posterior.network.hidden
+    return state | {
+        "sampler_": state["sampler"],
+        "hidden_layer_sizes_": hidden,
+        "sample_stats_": {},
+    }

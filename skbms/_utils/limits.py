@@ -46,10 +46,12 @@ def check_weights(network: Network) -> None:
         )
 
 
-def check_network_size(network: Network, n_rows: int) -> None:
+def check_network_size(network: Network, n_rows: int, batched: bool = False) -> None:
+    """If it is ``batched``, only the outputs are held for all the rows."""
     check_weights(network)
     what = f"The activations of {sum(network.hidden):,} units on {n_rows:,} rows"
-    check_bytes(4 * n_rows * network.n_tape_rows, what, "Use fewer rows or units.")
+    held = 2 * network.n_outputs if batched else network.n_tape_rows
+    check_bytes(4 * n_rows * held, what, "Use fewer rows or units.")
 
 
 def check_table_size(X: Any) -> None:

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from .._core.sampling.chain import Chain
 from .._core.sampling.evidence import MIN_STEPS
-from .._core.sampling.schedule import forecast_steps
+from .._core.sampling.schedule import evidence_steps, forecast_steps
 from .._data.prepared import Prepared
 from .._data.rows.design import Design
 from .._estimators.bayesian import BayesianNetwork
@@ -22,6 +22,9 @@ from .._utils.parallel import Task, raise_first
 from .._utils.reports import describe
 from .._utils.wrappers import final_step, fit_arguments, unwrap
 from ..diagnostics import LeaveOneOut, leave_one_out
+
+#: In a search every fit is also judged by its evidence, so none is shorter than this.
+_FEWEST_STEPS = 300
 
 
 class Training(NamedTuple):
@@ -136,8 +139,17 @@ class Sampled(Candidate):
 
     def prepare(self, data: Training, read: Callable[[Any, Any], Prepared]) -> None:
         self.model._check_parameters()
+        if self.model.sampler == "minibatch":
+            raise ValueError(
+                "A search ranks by the evidence, which sampler='minibatch' does not measure. Use "
+                "sampler='auto', on a sample of the rows if they are very many."
+            )
         inputs = _fit_transformers(self.estimator, data.X, data.y)
-        self.plan = self.model._plan(read(self.model, inputs))
+        self.plan = self.model._plan(read(self.model, inputs), for_evidence=True)
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.plan.model.network.hidden
 
     def _next(self, effort: Effort) -> Plan | None:
         plan, stated = replace(self.plan, steps=self.model.n_steps), self.model.n_steps
@@ -145,7 +157,9 @@ class Sampled(Candidate):
         if plan.hybrid and stated:
             cheap = stated // 5 if stated // 5 >= MIN_STEPS else stated
         elif plan.hybrid:
-            cheap = min(forecast_steps(plan.model, plan.rows), full)
+            cheap = max(2 * forecast_steps(plan.model, plan.rows), _FEWEST_STEPS)
+            full = evidence_steps(plan.model, plan.rows) if len(self.sizes) < 2 else cheap
+            cheap = min(cheap, full)
             full = max(full, 3 * cheap)
         if effort < Effort.EXTRA:
             steps = full if effort == Effort.FULL else cheap
@@ -198,4 +212,4 @@ class Sampled(Candidate):
         plan = self.plan
         budget = {"n_steps": plan.n_steps, "n_chains": plan.n_chains, "random_state": plan.seed}
         share = plan.share if plan.share < 1 else None  # which may be another candidate's
-        self.model.set_params(effective_n_samples=share, **budget)
+        self.model.set_params(effective_n_samples=share, sampler=plan.sampler.name, **budget)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.sampling.evidence import MIN_STEPS
+from .._fit.sizing import stated_layers
 from .._utils.validation import layer_sizes
 from .._utils.wrappers import final_step
 from ..diagnostics import check_redundancy
@@ -33,7 +34,7 @@ _LONGEST_BRIDGE = 8
 
 
 def _sizes(candidate: Candidate) -> tuple[int, ...]:
-    return layer_sizes(candidate.model.hidden_layer_sizes)
+    return stated_layers(candidate.model.hidden_layer_sizes)
 
 
 def _gain(candidate: Candidate, other: Candidate) -> int:
@@ -54,6 +55,8 @@ class Race:
             f"{prefix}hidden_layer_sizes",
             getattr(model, "hidden_layer_sizes", 0),
         )
+        if isinstance(self.own, str):
+            self.own = stated_layers(self.own)
 
     @property
     def winner(self) -> Candidate:
@@ -162,7 +165,7 @@ class Race:
                 self._enter([_DEEP], {})
         else:
             self.pool.add(grid)
-        sampled, shrunk = (
+        sampled, fixed = (
             isinstance(self.pool.alive[0], Sampled),
             not any(self.size_key in params for params in grid or ()),
         )
@@ -171,9 +174,8 @@ class Race:
                 continue
             if sampled and (self._bridge() or self._spend() or self._measure()):
                 continue
-            if shrunk or not self._shrink():
+            if fixed or not self._shrink():
                 break
-            shrunk = True
         if grid is None:
             sizes = {c: layer_sizes(c.params[self.size_key]) for c in self.pool.candidates}
             self.pool.candidates.sort(key=lambda c: (len(sizes[c]), sizes[c]))
