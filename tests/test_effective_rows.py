@@ -116,7 +116,7 @@ def test_independent_rows_keep_their_count_however_they_are_held(seed):
 
 
 def test_independent_rows_need_no_pilot(monkeypatch):
-    monkeypatch.setattr(effective_rows, "annealing", None)
+    monkeypatch.setattr(effective_rows, "choose", None)
     inputs = np.random.default_rng(0).normal(size=(N, 3))
     assert count(pd.DataFrame(inputs[:, :2], days), np.sin(2 * inputs[:, 0]) + inputs[:, 2]) == N
 

@@ -8,21 +8,22 @@ from .._core.blas import one_blas_thread
 from .._core.model.likelihoods.protocol import Likelihood
 from .._core.model.model import Model
 from .._core.model.posterior import Posterior
-from .._core.sampling import annealing, schedule
 from .._core.sampling.chain import Chain
 from .._core.types import Floats
 from .._data.prepared import Prepared
-from .._data.rows.dependence import AFTER_A_NETWORK, belief_in_order, cells_vary, inflation
+from .._data.rows.dependence import belief_in_order, cells_vary, inflation
 from .._data.rows.table import kish
 from .._stats.ridge import Ridge
 from .._stats.series import totals
+from .sizing import choose
 
-#: The pilot is the default network, on at most about this many rows.
-_HIDDEN, _MAX_ROWS = (16, 16), 4000
 #: tau is settled when a refit changes it by under this factor, or after this many.
 _SETTLED, _MAX_ROUNDS = 1.1, 4
 #: However dependent the rows, they count as at least this many.
 _FEWEST = 5.0
+#: A network that counts the rows as this many, or as a fifth, follows a sorted table's signal but
+#: not the slow noise of a series.
+_WARY = 300.0
 
 
 class Screen(NamedTuple):
@@ -60,9 +61,10 @@ def effective_rows(data: Prepared, likelihood: Likelihood, screen: Screen) -> fl
     if fewest >= most:
         return most
 
-    some = data.rows.take(slice(None, None, -(-len(X) // _MAX_ROWS)))
-    model = Model.build(likelihood, data.encoder.families, _HIDDEN, "auto")
-    n_steps, ceiling = schedule.default_steps(model, some), most * len(some.X) / len(X)
+    hidden, sampler = choose("auto", "auto", data.rows)
+    model = Model.build(likelihood, data.encoder.families, hidden, "auto")
+    n_steps, resume = sampler.default_steps(model, data.rows), sampler.resume
+    assert resume is not None
 
     def residuals(chain: Chain) -> Floats:
         fields = (chain.draws.theta, chain.parameters, chain.log_likelihood)
@@ -77,26 +79,25 @@ def effective_rows(data: Prepared, likelihood: Likelihood, screen: Screen) -> fl
         return min(max(table.count / tau, fewest), most)
 
     def anneal(n: float, steps: int, seed: int) -> Chain:
-        return annealing.run_hybrid(some.worth(min(n, ceiling)), model, steps, 16, seed)
+        return sampler.run(data.rows.worth(n), model, steps, 16, seed)
 
     n = most
     if design.group is not None:
         n = min(max(kish(totals(design.group, design.weight)), 4 * _FEWEST), most)
+    if belief and design.time is None:
+        wary = anneal(min(max(_WARY, most / _FEWEST), most), n_steps, 0)
+        belief = min(belief, belief_in_order(table, residuals(wary)))
     chain = anneal(n, n_steps // 2, 0)
-    errors = residuals(chain)
-    # Decided once: a longer run absorbs more of a series, and would talk itself out of it.
-    belief *= belief_in_order(table, errors, AFTER_A_NETWORK)
-    found = count(errors)
+    found = count(residuals(chain))
     if found * _SETTLED < n:  # a pattern that a short run missed would look like shared noise
         chain = max(chain, anneal(n, n_steps, 1), key=lambda c: c.log_likelihood.mean())
         found = count(residuals(chain))
     for seed in range(2, 2 + _MAX_ROUNDS):
-        if is_settled(n, found) or min(n, found) >= ceiling:
+        if is_settled(n, found) or min(n, found) >= most:
             break
         # Each refit shows only a little more dependence than it assumed, so go much further.
         # A wide range of counts can be self-consistent, and the fewest are the steadiest.
         n = max(found / min((n / found) ** 4, 6), fewest) if found < n else found
-        rows = some.worth(min(n, ceiling))
-        chain = annealing.resume(rows, model, 2 * n_steps, 16, seed, chain.draws)
+        chain = resume(data.rows.worth(n), model, 2 * n_steps, 16, seed, chain.draws)
         found = count(residuals(chain))
     return found

@@ -17,9 +17,7 @@ from .table import Table
 _CHANCE = 3.0
 #: Rows without times are believed to be a series to a degree that rises from none to all
 #: between these lag-1 correlations of their residuals. Sorted tables show the weaker ones.
-_SERIES = (0.35, 0.65)
-#: The same for a network's residuals, which are weaker because it absorbs some of a series.
-AFTER_A_NETWORK = (0.3, 0.45)
+_SERIES = (0.4, 0.7)
 #: Features beyond this many are projected onto this many random directions.
 _MAX_FEATURES = 48
 
@@ -30,7 +28,7 @@ def _sorted_by(y: Floats) -> bool:
     return bool(min((steps > 0).sum(), (steps < 0).sum()) <= 0.02 * np.count_nonzero(steps))
 
 
-def belief_in_order(table: Table, residuals: Floats, ramp: tuple[float, float] = _SERIES) -> float:
+def belief_in_order(table: Table, residuals: Floats) -> float:
     """How far the order of the given rows can be taken for time, from 0 to 1."""
     if table.design.time is not None:
         return 1.0
@@ -41,7 +39,7 @@ def belief_in_order(table: Table, residuals: Floats, ramp: tuple[float, float] =
     if _sorted_by(table.y[rows]):
         return 0.0
     lagged = np.mean([autocorrelation(r[rows])[1] for r in residuals])
-    return float(np.interp(lagged, ramp, [0, 1]) ** 2)
+    return float(np.interp(lagged, _SERIES, [0, 1]) ** 2)
 
 
 def _likeness(X: Singles) -> Floats:
