@@ -61,15 +61,17 @@ class Posterior:
         """The Monte Carlo error of the mean output over the predictive standard deviation.
 
         That is a root mean square over the rows. Spreads under 2% of the target's count as 2%.
-        Outputs that are well beyond the range ``seen``, as under a floor, all say the same.
+        Outputs that are well beyond the range ``seen``, as under a floor, all say the same, so a
+        row that has no others is left out.
         """
         n_chains, outputs = len(self.theta), self.outputs(X)
         if n_chains < 2:
             return 0.0
         means = outputs[:, : self.network.n_means, : len(X)].astype(float)
         noise = self.likelihood.spread(outputs, self.flat[1])[: len(X)]
-        means = means.clip(seen[0] - 2 * noise, seen[1] + 2 * noise)
+        low, high = seen[0] - 2 * noise, seen[1] + 2 * noise
+        live = (means.max(axis=0) > low) & (means.min(axis=0) < high)
+        means = means.clip(low, high)
         between = means.reshape(n_chains, -1, *means.shape[1:]).mean(axis=1).var(axis=0, ddof=1)
-        return float(
-            np.sqrt(np.mean(between / n_chains / (means.var(axis=0) + noise**2).clip(4e-4)))
-        )
+        squares = between / n_chains / (means.var(axis=0) + noise**2).clip(4e-4)
+        return float(np.sqrt(squares.sum() / max(live.sum(), 1)))
