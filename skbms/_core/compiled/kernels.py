@@ -13,10 +13,14 @@ import numpy as np
 from ..types import Floats, Ints, Singles
 from .activations import finish
 from .jit import LANES, ONE, ZERO, inner, kernel
+from .lookups import look_up, tally
 from .simd import load, splat, store, total
 
-# Columns of the table of blocks. The last two are the activations of alternate targets.
-START, SOURCE, N_SOURCES, TARGET, N_TARGETS, ADDS, EVEN, ODD = range(8)
+# Columns of the table of blocks. `EVEN` and `ODD` are the activations of alternate targets, and
+# `PER_TARGET` is the distance between their weights.
+START, SOURCE, N_SOURCES, TARGET, N_TARGETS, ADDS, EVEN, ODD, PER_TARGET, FED = range(10)
+# What feeds a block. The last is a lookup, whose sources are categories.
+FROM_INPUTS, FROM_UNITS, FROM_CODES = range(3)
 
 #: A tape's width is a multiple of this.
 STRIDE = 2 * LANES
@@ -54,11 +58,17 @@ def combine(
     """
     start, source, n_sources, target, n_targets, adds, even, odd = block
     per_target, per_source = strides
-    in_tiles = 0 if adds else n_targets - n_targets % 4
+    in_tiles = n_targets - n_targets % 4
     for left in range(columns[0], columns[1], STRIDE):
         right = left + LANES
         for j in range(0, in_tiles, 4):  # eight independent sums keep the multipliers busy
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0.0)
+            row = target + j
+            if adds:
+                a0, b0 = load(tape, row, left), load(tape, row, right)
+                a1, b1 = load(tape, row + 1, left), load(tape, row + 1, right)
+                a2, b2 = load(tape, row + 2, left), load(tape, row + 2, right)
+                a3, b3 = load(tape, row + 3, left), load(tape, row + 3, right)
             for d in range(n_sources):
                 a, b = load(tape, source + d, left), load(tape, source + d, right)
                 at = start + j * per_target + d * per_source
@@ -68,7 +78,6 @@ def combine(
                 w3 = weights[np.uint64(at + 3 * per_target)]
                 a0, a1, a2, a3 = a0 + w0 * a, a1 + w1 * a, a2 + w2 * a, a3 + w3 * a
                 b0, b1, b2, b3 = b0 + w0 * b, b1 + w1 * b, b2 + w2 * b, b3 + w3 * b
-            row = target + j
             _finish(tape, row, left, a0, even, lag)
             _finish(tape, row, right, b0, even, lag)
             _finish(tape, row + 1, left, a1, odd, lag)
@@ -102,10 +111,10 @@ def _add_totals(out: Floats, at: int, count: int, a: Any, b: Any, c: Any, d: Any
 
 @inner
 def cross(
-    tape: Singles, out: Floats, block: tuple[int, int, int, int, int], columns: tuple[int, int]
+    tape: Singles, out: Floats, block: tuple[int, int, int, int, int, int], columns: tuple[int, int]
 ) -> None:
     """Add the dot product of each target row with each source row to ``out``."""
-    start, source, n_sources, target, n_targets = block
+    start, source, n_sources, target, n_targets, per_target = block
     in_tiles = n_targets - n_targets % 4
     last = source + n_sources - 1
     for s0 in range(source, last + 1, 4):
@@ -126,18 +135,18 @@ def cross(
                 c0, c1, c2, c3 = c0 + t * x0, c1 + t * x1, c2 + t * x2, c3 + t * x3
                 t = load(tape, row + 3, i)
                 d0, d1, d2, d3 = d0 + t * x0, d1 + t * x1, d2 + t * x2, d3 + t * x3
-            at = start + j * n_sources + s0 - source
+            at = start + j * per_target + s0 - source
             _add_totals(out, at, count, a0, a1, a2, a3)
-            _add_totals(out, at + n_sources, count, b0, b1, b2, b3)
-            _add_totals(out, at + 2 * n_sources, count, c0, c1, c2, c3)
-            _add_totals(out, at + 3 * n_sources, count, d0, d1, d2, d3)
+            _add_totals(out, at + per_target, count, b0, b1, b2, b3)
+            _add_totals(out, at + 2 * per_target, count, c0, c1, c2, c3)
+            _add_totals(out, at + 3 * per_target, count, d0, d1, d2, d3)
         for j in range(in_tiles, n_targets):
             a0 = a1 = a2 = a3 = splat(0.0)
             for i in range(columns[0], columns[1], LANES):
                 t = load(tape, target + j, i)
                 a0, a1 = a0 + t * load(tape, s0, i), a1 + t * load(tape, s1, i)
                 a2, a3 = a2 + t * load(tape, s2, i), a3 + t * load(tape, s3, i)
-            _add_totals(out, start + j * n_sources + s0 - source, count, a0, a1, a2, a3)
+            _add_totals(out, start + j * per_target + s0 - source, count, a0, a1, a2, a3)
 
 
 @inner
@@ -149,8 +158,12 @@ def forward(tape: Singles, blocks: Ints, theta: Floats, weights: Singles) -> Non
         columns = (first, min(first + _CHUNK, tape.shape[1]))
         for k in range(blocks.shape[0]):
             b = blocks[k]
+            if b[FED] == FROM_CODES:
+                lookup = (b[START], b[PER_TARGET], b[TARGET], b[N_TARGETS], b[SOURCE], b[N_SOURCES])
+                look_up(tape, weights, lookup, columns)
+                continue
             block = (b[0], b[1], b[2], b[3], b[4], b[5], b[6], b[7])
-            combine(tape, weights, block, (b[N_SOURCES], ONE), columns, ZERO)
+            combine(tape, weights, block, (b[PER_TARGET], ONE), columns, ZERO)
 
 
 @kernel
@@ -164,9 +177,14 @@ def backward(tape: Singles, blocks: Ints, lag: int, weights: Singles, gradient: 
             b = blocks[k]
             start, source, n_sources = b[START], b[SOURCE], b[N_SOURCES]
             deltas, n_targets = b[TARGET] + lag, b[N_TARGETS]
-            cross(tape, gradient, (start, source, n_sources, deltas, n_targets), columns)
-            if source > 0:  # fed by a hidden layer, whose last row is the constant
-                even, odd = -blocks[0, EVEN], -blocks[0, ODD]
+            if b[FED] == FROM_CODES:
+                lookup = (start, b[PER_TARGET], deltas, n_targets, source, n_sources)
+                tally(tape, gradient, lookup, columns)
+                continue
+            block = (start, source, n_sources, deltas, n_targets, b[PER_TARGET])
+            cross(tape, gradient, block, columns)
+            if b[FED] == FROM_UNITS:  # of the block before, and then the constant
+                even, odd = -blocks[k - 1, EVEN], -blocks[k - 1, ODD]
                 back = (start, deltas, n_targets, source + lag, n_sources - 1, ZERO, even, odd)
                 combine(tape, weights, back, (ONE, n_sources), columns, lag)
 

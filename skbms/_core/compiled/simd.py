@@ -97,6 +97,28 @@ def total(_: Any, value: Any) -> Any:
     return types.float32(lanes), emit
 
 
+@intrinsic
+def transpose(_: Any, array: Any, row: Any) -> Any:
+    """Transpose, in place, the square that starts at this row of a matrix one vector wide."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        zero, half = context.get_constant(types.intp, 0), LANES // 2
+        first = _address(context, builder, signature, (*args, zero))
+        places = [builder.gep(first, [_INDEX(k)]) for k in range(LANES)]
+        rows = [builder.load(place, align=4) for place in places]
+        zips = [
+            ir.VectorType(_INDEX, LANES)([start + k // 2 + k % 2 * LANES for k in range(LANES)])
+            for start in (0, half)
+        ]
+        for _ in range(half.bit_length()):  # so many perfect shuffles swap the two indices
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(a, b, mask) for a, b in pairs for mask in zips]
+        for place, value in zip(places, rows, strict=True):
+            builder.store(value, place, align=4)
+
+    return types.void(array, types.intp), emit
+
+
 def _define(function: Any, instruction: str) -> None:
     """Give lanes a binary operator, whose other operand may be a plain number."""
 

@@ -76,7 +76,9 @@ class Network:
 
     @cached_property
     def table(self) -> Ints:
-        return np.array([block[:8] for block in self.blocks], dtype=np.int64)
+        fed = [kernels.FROM_UNITS if block.source else kernels.FROM_INPUTS for block in self.blocks]
+        rows = [(*b[:8], b.n_sources, source) for b, source in zip(self.blocks, fed, strict=True)]
+        return np.array(rows, dtype=np.int64)
 
     @property
     def output(self) -> Block:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from ..compiled.jit import LANES, TRUE, ZERO, inner, kernel
-from ..compiled.kernels import blank
+from ..compiled.kernels import FED, FROM_CODES, N_SOURCES, blank
 from ..compiled.simd import load, store
+from ..model.categories import Categories
 from ..model.likelihoods.protocol import move
 from ..model.model import Model
 from ..model.rows import Rows
@@ -34,14 +35,17 @@ def deal(rng: np.random.Generator, rows: Rows, model: Model) -> tuple[Ints, Floa
     return entries, (rows.weight / np.bincount(entries))[entries]
 
 
-def pack(rows: Rows, model: Model, entries: Ints, weight: Floats) -> Singles:
-    """Shaped (run, the inputs and then the likelihood's data, row)."""
-    n_inputs, n_data = rows.X.shape[1], len(model.likelihood.bind(rows.take([0])).data)
-    runs = np.empty((len(entries) // RUN, n_inputs + n_data, RUN), dtype=np.float32)
+def pack(
+    rows: Rows, model: Model, categories: Categories, entries: Ints, weight: Floats
+) -> Singles:
+    """Shaped (run, the inputs and the categories' codes and the likelihood's data, row)."""
+    size = rows.X.shape[1] + len(categories.runs) + len(model.likelihood.bind(rows.take([0])).data)
+    runs = np.empty((len(entries) // RUN, size, RUN), dtype=np.float32)
     for first in range(0, len(entries), _CHUNK):
         part = slice(first, first + _CHUNK)
         some = rows.take(entries[part])._replace(weight=weight[part])
-        table = np.vstack([some.X.T, model.likelihood.bind(some).data[:, : len(some.X)]])
+        data = model.likelihood.bind(some).data[:, : len(some.X)]
+        table = np.vstack([some.X.T, categories.codes(some.X), data])
         runs[first // RUN :][: _CHUNK // RUN] = table.reshape(len(table), -1, RUN).swapaxes(0, 1)
     return runs
 
@@ -53,17 +57,19 @@ def refill(rng: np.random.Generator, problem: Problem, runs: Singles, order: Int
     That is shuffled as it is gone through. From a place of -1, runs are drawn with replacement.
     """
     tape, data = problem.tape, problem.observed.data
-    n_inputs = runs.shape[1] - data.shape[0]
+    before_data, opening = runs.shape[1] - data.shape[0], problem.blocks[0]
+    n_inputs = before_data - (opening[N_SOURCES] if opening[FED] == FROM_CODES else 0)
     for column in range(0, tape.shape[1], RUN):
         here = max(at, 0)
         other = here + int(rng.random() * (order.size - here))
         order[here], order[other] = order[other], order[here]
         run = runs[order[here]]
         for i in range(0, RUN, LANES):
-            for d in range(n_inputs):
-                store(tape, d, column + i, load(run, d, i))
+            for d in range(before_data):
+                row = d if d < n_inputs else problem.spare + 1 + d - n_inputs
+                store(tape, row, column + i, load(run, d, i))
             for d in range(data.shape[0]):
-                store(data, d, column + i, load(run, n_inputs + d, i))
+                store(data, d, column + i, load(run, before_data + d, i))
         at = at if at < 0 else (at + 1) % order.size
     return at
 

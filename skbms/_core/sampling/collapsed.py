@@ -104,8 +104,8 @@ def unit_move(
 
     The output layer is stale afterwards, until `draw_output_layer` redraws it.
     """
-    tape, theta, layer = problem.tape, particle.theta, problem.blocks[problem.n_hidden_layers - 1]
-    size, spare, fan_in = problem.linear.shape[1], tape.shape[0] - 1, layer[N_SOURCES]
+    tape, theta, layer = problem.tape, particle.theta, problem.last_layer
+    size, spare, fan_in = problem.linear.shape[1], problem.spare, layer[N_SOURCES]
     start, level = layer[START] + unit * fan_in, particle.state[LEVEL]
     code = layer[EVEN + unit % 2]
     block = (start, layer[SOURCE], fan_in, spare, ONE, ZERO, code, code)
@@ -185,7 +185,7 @@ def collapsed_move(
     the whole move was.
     """
     tape, theta, before, state = problem.tape, particle.theta, work.vectors[FORCE], particle.state
-    n_units = problem.blocks[problem.n_hidden_layers - 1, N_TARGETS]
+    n_units = problem.last_layer[N_TARGETS]
     for i in range(theta.size):
         before[i] = theta[i]
     log_ratio = current - state[LEVEL] * _squares(metric.working, tape[problem.first])

@@ -68,7 +68,7 @@ def _inform(tape: Singles, panels: Ints, scratch: Singles, out: Floats) -> None:
                 for i in range(0, count, LANES):
                     slope = load(tape, source + d, first + i) * load(tape, unit, first + i)
                     store(scratch, d, i, slope)
-            cross(scratch, out, (at, ZERO, width, ZERO, width), (ZERO, count))
+            cross(scratch, out, (at, ZERO, width, ZERO, width, width), (ZERO, count))
             at += width * width
 
 

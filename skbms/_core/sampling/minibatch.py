@@ -11,6 +11,7 @@ import numpy as np
 
 from ..blas import one_blas_thread
 from ..interrupt import poll, report
+from ..model.categories import Categories
 from ..model.likelihoods.protocol import LEVEL
 from ..model.model import Model
 from ..model.rows import Rows
@@ -64,12 +65,13 @@ def run_minibatch(
     """From near the prior, or from a ``start`` that ``reheat`` says may have the wrong mode."""
     rng, likelihood = np.random.default_rng(seed), model.likelihood
     entries, weight = deal(rng, rows, model)
-    runs = pack(rows, model, entries, weight)
+    categories = Categories.find(model.network, rows.X)
+    runs = pack(rows, model, categories, entries, weight)
 
     def sample(size: int) -> Rows:
         return rows.take(entries[:size])._replace(weight=weight[:size])
 
-    problem, work = bind(model, rows.take(np.resize(entries, batch_size(rows))))
+    problem, work = bind(model, rows.take(np.resize(entries, batch_size(rows))), categories)
     batch = problem.tape.shape[1]  # which `refill` fills to the last column
     finder, whole = AxesEstimator(rng, model, sample(_SAMPLES[0])), NoiseUpdater(rows, model)
     some = sample(_SAMPLES[1])

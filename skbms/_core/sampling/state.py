@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiled.jit import LANES
+from ..model.categories import Categories
 from ..model.model import Model
 from ..model.rows import Rows
 from ..types import Floats, Ints, Singles
@@ -22,7 +23,8 @@ class Problem(NamedTuple):
     observed: Any  # the likelihood, bound to the rows
     first: int  # the tape row of the first output
     lag: int
-    n_hidden_layers: int
+    spare: int  # a tape row for any use. The codes of any categories follow it
+    last_layer: Ints  # the block of the last hidden layer, whole
     group: Ints  # of each weight, in the prior
     groups: Floats  # a row per group: prior variance, whether inferred, count
     linear: Ints  # a column per weight on which the first output is linear: its index, its tape row
@@ -86,8 +88,10 @@ def new_momentum(rng: np.random.Generator, work: Workspace) -> None:
     work.tuning[DRIFTING] = rng.uniform(-1, 1)
 
 
-def bind(model: Model, rows: Rows) -> tuple[Problem, Workspace]:
-    """Allocate all that one chain needs."""
+def bind(
+    model: Model, rows: Rows, categories: Categories | None = None
+) -> tuple[Problem, Workspace]:
+    """Allocate all that one chain needs. For a batch, give all the rows' ``categories``."""
     network, prior = model.network, model.prior
     linear = [
         (block.start + j, block.source + j)
@@ -97,13 +101,15 @@ def bind(model: Model, rows: Rows) -> tuple[Problem, Workspace]:
     ]
     if not network.hidden or len(linear) > DENSE_LIMIT:
         linear = []
+    tape, blocks = (categories or Categories.find(network, rows.X)).lay_out(network, rows.X)
     problem = Problem(
-        tape=network.tape(rows.X),
-        blocks=network.table,
+        tape=tape,
+        blocks=blocks,
         observed=model.likelihood.bind(rows),
         first=network.output.target,
         lag=network.lag,
-        n_hidden_layers=len(network.hidden),
+        spare=network.n_tape_rows - 1,
+        last_layer=network.table[len(network.hidden) - 1],
         group=prior.group,
         groups=np.column_stack([prior.variance, prior.inferred, prior.counts]),
         linear=np.array(linear, dtype=np.int64).reshape(-1, 2).T.copy(),

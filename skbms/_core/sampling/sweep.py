@@ -102,7 +102,7 @@ def advance(
             forward(tape, problem.blocks, theta, work.weights)
             if problem.linear.size > 0:
                 # Many visits go further, but few are likelier to pass the last test.
-                most = 1.0 + problem.blocks[problem.n_hidden_layers - 1, N_TARGETS] // 4
+                most = 1.0 + problem.last_layer[N_TARGETS] // 4
                 visits = int(tuning[VISITS] + rng.random())
                 share, passed = collapsed_move(
                     rng, problem, metric, work, particle, current, visits
