@@ -51,27 +51,23 @@ def pack(
 
 
 @inner
-def refill(rng: np.random.Generator, problem: Problem, runs: Singles, order: Ints, at: int) -> int:
-    """Put the next batch in place of the problem's rows, and return the new place in ``order``.
+def refill(rng: np.random.Generator, problem: Problem, runs: Singles) -> None:
+    """Put a random batch in place of the problem's rows.
 
-    That is shuffled as it is gone through. From a place of -1, runs are drawn with replacement.
+    It is drawn with replacement. Otherwise the batches' noises would cancel, and the weights would
+    be cooler than the posterior's and overfit.
     """
     tape, data = problem.tape, problem.observed.data
     before_data, opening = runs.shape[1] - data.shape[0], problem.blocks[0]
     n_inputs = before_data - (opening[N_SOURCES] if opening[FED] == FROM_CODES else 0)
     for column in range(0, tape.shape[1], RUN):
-        here = max(at, 0)
-        other = here + int(rng.random() * (order.size - here))
-        order[here], order[other] = order[other], order[here]
-        run = runs[order[here]]
+        run = runs[int(rng.random() * runs.shape[0])]
         for i in range(0, RUN, LANES):
             for d in range(before_data):
                 row = d if d < n_inputs else problem.spare + 1 + d - n_inputs
                 store(tape, row, column + i, load(run, d, i))
             for d in range(data.shape[0]):
                 store(data, d, column + i, load(run, before_data + d, i))
-        at = at if at < 0 else (at + 1) % order.size
-    return at
 
 
 @kernel

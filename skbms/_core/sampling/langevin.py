@@ -99,13 +99,11 @@ def diffuse(
     particle: Particle,
     axes: Axes,
     runs: Singles,
-    order: Ints,
-    at: int,
     rates: Floats,
     heats: Floats,
     gibbs: bool,
-) -> int:
-    """A step for each of ``rates``, on a batch that `refill` gives from ``at``, which is returned.
+) -> None:
+    """A step for each of ``rates``, on a fresh batch from ``runs``.
 
     No step is much longer than its rate. The batch's noise alone would keep the weights at half
     of ``heats`` times the posterior's temperature, or less.
@@ -114,7 +112,7 @@ def diffuse(
     change, velocity = axes.change, axes.velocity
     scale = runs.shape[0] * runs.shape[2] / problem.tape.shape[1]
     for k in range(rates.size):
-        at = refill(rng, problem, runs, order, at)
+        refill(rng, problem, runs)
         if k % _GIBBS_EVERY == 0:
             if gibbs:
                 draw_variances(rng, problem, work, particle)
@@ -127,7 +125,6 @@ def diffuse(
         for i in range(theta.size):
             velocity[i] += np.float32(_FRICTION) * (change[i] - velocity[i])
             theta[i] += velocity[i]
-    return at
 
 
 def _cuts(size: int, most: int) -> list[Ints]:

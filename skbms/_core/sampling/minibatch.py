@@ -25,7 +25,7 @@ from .state import Population, bind
 #: The share of the run that cools, in this many stages. The draws come from the rest.
 _COOLING, _STAGES = 0.8, 40
 #: The longest step in any weight, at the start and for the draws.
-_RATES = (0.012, 0.0024)
+_RATES = (0.012, 0.005)
 #: The first steps go at most this share of the way to the batch's own best weights.
 _BOLDEST = 0.5
 #: Rows that stand for all in finding the axes, and in following the noise while cooling.
@@ -77,35 +77,32 @@ def run_minibatch(
     some = sample(_SAMPLES[1])
     follower = NoiseUpdater(some.worth(min(rows.n, len(some.X))), model)
     particle = (_start(rng, model) if start is None else start.take([-1])).particle(0)
-    begun, order = 0.0 if start is None else _SKIPPED[reheat], np.arange(len(runs))
+    begun = 0.0 if start is None else _SKIPPED[reheat]
     per_call = max(1, int(CALL_COST / gradient_cost(model, batch)))
 
-    def advance(first: float, last: float, at: int) -> int:
+    def advance(first: float, last: float) -> None:
         count = math.ceil((last - first) * n_steps * GRADIENTS_PER_STEP)
         for done in np.array_split(np.linspace(first, last, count), -(-count // per_call)):
             poll()
             schedule = _schedule(done, begun, rows.n / batch)
             # Prior variances that were drawn for the starting weights would only confirm them.
-            state = (rng, problem, work, particle, finder.axes, runs, order, at)
-            at = diffuse(*state, *schedule, first > 0.03)
+            diffuse(rng, problem, work, particle, finder.axes, runs, *schedule, first > 0.03)
             report((done[-1] - begun) / (1 - begun))
         if not np.isfinite(particle.theta).all():
             raise FloatingPointError("The sampler met a value that is not finite.")
-        return at
 
-    at, kept, centring = 0, [], likelihood.centring(rows)
+    kept, centring = [], likelihood.centring(rows)
     centring = centring / max(centring.sum(), 1e-30)
     stages = np.linspace(begun, _COOLING, 1 + round(_STAGES * (1 - begun / _COOLING)))
     with one_blas_thread():
         for first, last in pairwise(stages):
             finder.renew(particle, len(entries), batch)
-            at = advance(first, last, at)
+            advance(first, last)
             follower.update(rng, particle.theta, particle.state, 12)
         whole.update(rng, particle.theta, particle.state, 10)
         finder.renew(particle, len(entries), batch)
-        # Batches without replacement cancel each other's noise, which would narrow the draws.
         for first, last in pairwise(np.linspace(_COOLING, 1, n_draws + 1)):
-            advance(first, last, -1)
+            advance(first, last)
             misfit = whole.update(rng, particle.theta, particle.state, 2)
             kept.append((*map(np.copy, particle), misfit, whole.outputs @ centring))
     *fields, misfits, means = map(np.array, zip(*kept, strict=True))
