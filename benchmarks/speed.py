@@ -97,9 +97,12 @@ def _fit_seconds(n, d, search=False, n_jobs=CORES):
 
 
 def scale(quick):
-    for n in (1000, 10_000, 100_000)[: 1 if quick else None]:
+    sizes = [*((10**k, 13) for k in range(3, 7)), (100_000, 100)]
+    for n, d in sizes[: 1 if quick else None]:
         names = ("seconds", "peak MB", "RMSE against the truth")
-        yield {"rows": f"{n:,}"} | dict(zip(names, isolated(_fit_seconds, n, 13), strict=True))
+        yield {"rows": f"{n:,}", "inputs": d} | dict(
+            zip(names, isolated(_fit_seconds, n, d), strict=True)
+        )
 
 
 def cores(quick):
@@ -119,7 +122,7 @@ def _intervals(n, n_jobs):
     rng, (X, y) = np.random.default_rng(0), make_friedman1(n, 13, noise=1.0, random_state=0)
     model = BayesianMLPRegressor(random_state=0, n_jobs=n_jobs).fit(X[:1000], y[:1000])
     ours = fastest(lambda: model.predict_interval(X))
-    numpy, numpyro = fastest(draw_and_rank, 3), interval_seconds(X, model.hidden_layer_sizes)
+    numpy, numpyro = fastest(draw_and_rank, 3), interval_seconds(X, model.hidden_layer_sizes_)
     return {
         "cores": n_jobs,
         "skbms (s)": ours,

@@ -53,10 +53,9 @@ def _relative(folder, names, methods, most=data.TRAIN):
     return {method: frame.assign(**(frame[base.columns] / base)) for method, frame in found.items()}
 
 
-def _summary(folder, methods, quick):
-    for method, frame in _relative(
-        folder, data.names(folder)[: 2 if quick else None], methods
-    ).items():
+def _summary(folder, methods, quick, names=None, most=data.TRAIN):
+    names = (names or data.names(folder))[: 2 if quick else None]
+    for method, frame in _relative(folder, names, methods, most).items():
         yield {
             "method": method,
             "CRPS": typical(frame["CRPS"]),
@@ -71,6 +70,7 @@ def _summary(folder, methods, quick):
 
 def _detail(folder, names, methods, most=data.TRAIN):
     found = _relative(folder, names, methods, most)
+    others = list(found.items())[1:-1]
     for name, ours in found["skbms"].iterrows():
         yield {
             "data": name,
@@ -80,8 +80,7 @@ def _detail(folder, names, methods, most=data.TRAIN):
             "90% coverage": ours["cover"],
             "CPU seconds": ours["seconds"],
             "CatBoost's": next(iter(found.values())).loc[name, "seconds"],
-            "the forest's CRPS": found["quantile forest"].loc[name, "CRPS"],
-        }
+        } | {f"{method}'s CRPS": frame.loc[name, "CRPS"] for method, frame in others}
 
 
 def tables(quick):
@@ -93,6 +92,15 @@ def each_table(quick):
 
 
 def large_tables(quick):
+    return _summary("tables", ON_TABLES, quick, LARGE, 10_000)
+
+
+def business_tables(quick):
+    methods = {name: ON_TABLES[name] for name in ("CatBoost", "skbms")}
+    return _detail("business", ("hotel_rates", "flights")[: 1 if quick else None], methods)
+
+
+def each_large_table(quick):
     return _detail("tables", LARGE[: 1 if quick else None], ON_TABLES, 10_000)
 
 
@@ -104,4 +112,15 @@ def each_river(quick):
     return _detail("rivers", data.names("rivers")[: 2 if quick else None], ON_RIVERS)
 
 
-STUDIES = {s.__name__: s for s in (tables, each_table, large_tables, rivers, each_river)}
+STUDIES = {
+    s.__name__: s
+    for s in (
+        tables,
+        each_table,
+        large_tables,
+        each_large_table,
+        business_tables,
+        rivers,
+        each_river,
+    )
+}
