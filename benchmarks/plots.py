@@ -8,7 +8,7 @@ def against_catboost(rows):
     frame = pd.DataFrame(rows).sort_values("CRPS", ascending=False)
     figure = Figure(figsize=(7, 6), layout="constrained")
     ax = figure.subplots()
-    ax.plot(frame["the forest's CRPS"], frame["data"], "xC1", label="quantile forest")
+    ax.plot(frame["quantile forest's CRPS"], frame["data"], "xC1", label="quantile forest")
     ax.plot(frame["CRPS"], frame["data"], "oC0", label="skbms")
     ax.axvline(1, color="k", linewidth=1, label="CatBoost")
     ax.set(xlabel="CRPS over CatBoost's (lower is better)", xlim=(0, None))

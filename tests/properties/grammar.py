@@ -97,7 +97,7 @@ def table(seed, kind="regressor", sizes=(40, 120, 300)):
 
 
 def estimator(kind, case, seed, brief=True):
-    """With ``brief``, short runs of small models, for properties that any fit must have."""
+    """With ``brief``, short runs of small models, by each sampler in turn."""
     if kind == "genetic":
         return GAMLPRegressor(random_state=seed, **{"n_generations": 3} if brief else {})
     make = BayesianMLPClassifier if case.target == "classes" else BayesianMLPRegressor
@@ -106,7 +106,7 @@ def estimator(kind, case, seed, brief=True):
         size = [0, 3, (4, 4)][seed % 3]
         model.set_params(hidden_layer_sizes=size, n_steps=100, n_chains=2, n_draws=20)
     if kind != "search":
-        return model
+        return model.set_params(sampler="minibatch") if brief and seed % 2 else model
     if not brief:
         return BayesFactorSearchCV(model)
     name = "hidden_layer_sizes"

@@ -38,6 +38,19 @@ def test_tables(kind, seed):
         assert covered(model, X, y) > 0.78, case
 
 
+@pytest.mark.parametrize("kind", ["regressor", "classifier"])
+@seeds(1, 25)
+def test_tables_that_take_minibatches(kind, seed):
+    case = grammar.table(seed, kind, sizes=(2500, 5000))
+    model = grammar.estimator(kind, case, seed, brief=False).fit(case.X, case.y)
+    X, y = case.X_new, case.y_new
+    if case.target == "classes":
+        assert log_loss(y, model.predict_proba(X)) < 1.1 * simple_error(case) + 0.03, case
+    else:
+        assert rmse(model.predict(X), y) < 1.25 * simple_error(case), case
+        assert covered(model, X, y) > 0.83, case
+
+
 @seeds(1, 30)
 def test_records(seed):
     record = grammar.record(seed, 500)
