@@ -50,6 +50,23 @@ def test_classes_find_their_chances_in_ten_thousand_rows(n_classes, sampler):
     assert rmse(model.predict_proba(X), chances) < 0.04
 
 
+@pytest.mark.parametrize(("n", "noise"), [(1500, "auto"), (N, "auto"), (N, "heteroscedastic")])
+def test_a_rare_level_with_a_large_effect_is_not_taken_for_noise(n, noise):
+    rare = np.arange(n) % (n // 20) == 0
+    inputs, target = np.c_[X[:n, 0], rare], X[:n, 0] + 30 * rare + X[:n, 1]
+    model = BayesianMLPRegressor(noise=noise, random_state=0).fit(inputs, target)
+    assert model.predict([[0, 1]])[0] == pytest.approx(30, abs=1.5)
+    assert np.diff(model.predict_interval([[0, 1]])) < 8  # 3.3 if the effect were known
+
+
+def test_a_rare_level_that_is_noisy_stays_so():
+    rare = np.arange(3000) % 60 == 0
+    target = X[:3000, 0] + X[:3000, 1] * (1 + 9 * rare)
+    model = BayesianMLPRegressor(random_state=0).fit(np.c_[X[:3000, 0], rare], target)
+    widths = np.diff(model.predict_interval([[0, 0], [0, 1]]))[:, 0]
+    np.testing.assert_allclose(widths, [3.29, 32.9], rtol=0.3)
+
+
 def test_arviz_takes_the_draws_and_their_statistics():
     arviz = pytest.importorskip("arviz")
     model = brief().fit(X[:200], y[:200])
@@ -82,6 +99,7 @@ def test_a_chain_that_stands_still_is_restarted_or_else_left_out(freeze, frozen,
     model = brief(1).fit(X[:200], X[:200, 0] + y[:200])
     assert model.sample_stats_["acceptance_rate"].shape == (kept, 30)
     assert model.sample_stats_["acceptance_rate"].mean(axis=1).min() > 0.3
+    assert model.chain_disagreement_ > 0
     assert kept == 2 or not model.evidence_converged_
 
 

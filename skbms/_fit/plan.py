@@ -80,19 +80,15 @@ class Plan:
         """The same, with the given rows worth this share of their number."""
         return replace(self, rows=self.data.counting(share), share=share, screened=screened)
 
-    def _task(self, run: Any, n_steps: int, *rest: Any) -> Task:
-        return Task(run_chain, (self.rows,), (run, self.model, n_steps, self.n_draws, *rest))
-
     def tasks(self, first: int = 0, warm: WarmStart | None = None) -> list[Task]:
         """One for each chain from ``first`` on."""
-        seeds = draw_seeds(self.seed, self.n_chains)
-        if warm is None:
-            return [self._task(self.sampler.run, self.n_steps, seed) for seed in seeds[first:]]
-        ends = (warm.states.take([k % len(warm.states.theta)]) for k in range(self.n_chains))
-        return [
-            self._task(self.sampler.resume, self.n_steps, seed, end, warm.surprised)
-            for seed, end in zip(seeds, ends, strict=True)
-        ]
+
+        def start(k: int) -> tuple[Population, bool] | None:
+            return warm and (warm.states.take([k % len(warm.states.theta)]), warm.surprised)
+
+        settings = (self.sampler, self.model, self.n_steps, self.n_draws)
+        seeds = list(enumerate(draw_seeds(self.seed, self.n_chains)))[first:]
+        return [Task(run_chain, (self.rows,), (*settings, seed, start(k))) for k, seed in seeds]
 
     def run(self, warm: WarmStart | None, n_jobs: int | None, verbose: bool) -> dict[str, Any]:
         """Sample and `finish`. A fit of the default length is repeated while it is unsettled."""
@@ -102,11 +98,15 @@ class Plan:
         for limit in (*limits, np.inf):
             label = f"Sampling {plan.n_steps:,} steps" if verbose else None
             chains = raise_first(run_tasks(plan.tasks(warm=warm), n_jobs, progress=label))
-            moving = [chain for chain in chains if chain.moving] or chains
-            if limit == np.inf or self._disagreement(self._posterior(moving)) <= limit:
+            if limit == np.inf or self._is_settled(chains, limit):
                 break
             plan = replace(plan, steps=round(_LONGER * plan.n_steps))
         return plan.finish(chains)
+
+    def _is_settled(self, chains: Sequence[Chain], limit: float) -> bool:
+        """Whether no chain is stuck, and their disagreement is within this limit."""
+        stuck = len(evidence.not_stuck(chains, self.rows.n)) < len(chains)
+        return not stuck and self._disagreement(self._posterior(chains)) <= limit
 
     def _probe(self) -> Singles:
         return self.rows.X[np.random.default_rng(0).permutation(len(self.rows.X))[:_PROBE_ROWS]]
@@ -193,7 +193,10 @@ class Plan:
             "log_evidence_se_": pooled.error / self.share,
             "evidence_converged_": pooled.converged,
             "chain_log_evidence_": stated(np.array([chain.log_evidence for chain in chains])),
-            "chain_disagreement_": self._disagreement(posterior),
+            # A lone chain cannot vouch for itself.
+            "chain_disagreement_": self._disagreement(
+                self._posterior(kept if kept[1:] else chains)
+            ),
             "effective_n_samples_": float(f"{n:.7g}"),
             "n_parameters_": model.n_parameters,
             "n_steps_": self.n_steps,

@@ -16,7 +16,7 @@ from ..model.rows import Rows
 from ..types import Floats, Ints
 from .chain import Chain, Draws
 from .mass import Mass
-from .restart import errors_have_a_pattern, second_attempt
+from .restart import BREAKTHROUGH, errors_have_a_pattern, second_attempt
 from .runner import ChainRunner, Start
 from .state import Population, new_momentum
 from .sweep import SWEEP
@@ -29,8 +29,8 @@ _DRAWING_STEPS = 4000
 #: or in fewer steps, it often missed a new regime.
 _REHEAT_STEPS, _REHEAT_FROM = 0.6, 0.1
 
-#: A fit is of another kind if it is better by this many nats a row: its noise is 40% narrower.
-_BREAKTHROUGH = 0.5
+#: A second attempt takes this many steps, if that is at most four times the run's own.
+_SECOND_STEPS = 300
 #: With fewer units, a pattern in the errors says that the network is too small.
 _FEWEST_UNITS = 6
 
@@ -111,9 +111,9 @@ def run_hybrid(rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int) 
         last = draws[0].particle(-1)
         able = path.open_ended and sum(model.network.hidden) >= _FEWEST_UNITS
         if able and errors_have_a_pattern(runner, last):
-            runner.budget.n_steps = steps
+            runner.budget.n_steps = max(steps, min(4 * steps, _SECOND_STEPS))
             other = runner.draw(second_attempt(runner, last.state[LEVEL]), steps / 5, 0, 4)
-            if fit(other) > fit(draws) + _BREAKTHROUGH:
+            if fit(other) > fit(draws) + BREAKTHROUGH:
                 gain = (fit(other) - fit(draws)) * rows.n
                 draws = runner.draw(Start.at(other[0]), steps / 10, steps / 2, n_draws)
         chain = Chain.build(rows, model, path.log_evidence(), variance, draws, runner.spent)

@@ -3,12 +3,14 @@
 import numpy as np
 
 from ..model.likelihoods.protocol import LEVEL
-from ..types import Floats, Singles
+from ..types import Floats, Ints, Singles
 from .mass import Mass
 from .runner import ChainRunner, Start
 from .state import Particle, Population
 from .sweep import SWEEP
 
+#: A fit is of another kind if it is better by this many nats a row: its noise is 40% narrower.
+BREAKTHROUGH = 0.5
 #: Neighbours are sought among at most this many rows.
 _MAX_ROWS = 600
 #: Errors that are this correlated between neighbours, beyond chance, hold a pattern.
@@ -18,7 +20,7 @@ _PATTERNED = 0.3
 _STEEPER, _LEVELS = 6.0, (3.0, 100.0)
 
 
-def _neighbours(X: Singles) -> Floats:
+def _neighbours(X: Singles) -> Ints:
     """For each row, a column of rows: the nearest in all the features, then the next in each."""
     squares = np.einsum("nd,nd->n", X, X)
     distances = squares - 2 * X @ X.T
@@ -26,6 +28,11 @@ def _neighbours(X: Singles) -> Floats:
     order, following = np.argsort(X, axis=0, kind="stable"), np.empty(X.shape, dtype=int)
     np.put_along_axis(following, order, np.roll(order, 1, axis=0), axis=0)
     return np.column_stack([distances.argmin(axis=1), following])
+
+
+def go_together(X: Singles, errors: Floats) -> bool:
+    likeness = errors @ errors[_neighbours(X)] / (errors @ errors + 1e-30)
+    return bool(likeness.max() > _PATTERNED + 2 / np.sqrt(len(X)))
 
 
 def errors_have_a_pattern(runner: ChainRunner, particle: Particle) -> bool:
@@ -37,9 +44,7 @@ def errors_have_a_pattern(runner: ChainRunner, particle: Particle) -> bool:
         rows, particle.state[None], outputs[..., :n].mean(axis=2)
     )
     errors = np.ravel(model.likelihood.residuals(outputs, parameters, rows.y))[-n:]
-    errors = errors - errors.mean()
-    likeness = errors @ errors[_neighbours(rows.X)] / (errors @ errors + 1e-30)
-    return bool(likeness.max() > _PATTERNED + 2 / np.sqrt(n))
+    return go_together(rows.X, errors - errors.mean())
 
 
 def second_attempt(runner: ChainRunner, level: float) -> Start:

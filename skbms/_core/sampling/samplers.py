@@ -9,6 +9,8 @@ from ..model.model import Model
 from ..model.rows import Rows
 from . import annealing, minibatch, paper, schedule
 from .chain import Chain
+from .hidden_signal import uncovered
+from .state import Population
 
 #: Beyond this many distinct rows, "auto" takes minibatches: for a network whose evidence would not
 #: converge anyway, and for one whose evidence might.
@@ -46,12 +48,25 @@ def choose_sampler(name: str, hidden: tuple[int, ...], n_rows: int) -> Sampler:
 
 
 def run_chain(
-    rows: Rows, run: Callable[..., Chain], model: Model, n_steps: int, n_draws: int, *rest: Any
+    rows: Rows,
+    sampler: Sampler,
+    model: Model,
+    n_steps: int,
+    n_draws: int,
+    seed: int,
+    warm: tuple[Population, bool] | None = None,
 ) -> Chain:
-    """Run a chain, and again under other seeds while it stands still. ``rest`` starts with one."""
-    seed, *start = rest
+    """Run a chain, and again under other seeds while it stands still.
+
+    ``warm`` is a state to resume from, and whether to reheat it.
+    """
+
+    def run(model: Model, *start: Any) -> Chain:
+        function = sampler.resume if start and sampler.resume else sampler.run
+        return function(rows, model, n_steps, n_draws, seed, *start)
+
     for other in np.random.SeedSequence(seed).generate_state(_ATTEMPTS):
-        chain, seed = run(rows, model, n_steps, n_draws, seed, *start), int(other)
+        chain, seed = run(model, *warm or ()), int(other)
         if chain.moving:
             break
-    return chain
+    return uncovered(chain, rows, model, run)

@@ -82,6 +82,9 @@ class Classes:
         data[:, : len(rows.X)] = np.vstack([rows.y[-self.n_means :], rows.weight])
         return Labelled(data)
 
+    def plainest(self) -> "Classes":
+        return self
+
     def path(self, rows: Rows) -> PowerPath:
         return PowerPath(rows.n)
 

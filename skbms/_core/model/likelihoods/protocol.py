@@ -63,6 +63,9 @@ class Likelihood(Protocol):
     def bind(self, rows: Rows) -> Any:
         """The record that compiled code calls. Its ``data`` has a column for each row."""
 
+    def plainest(self) -> "Likelihood":
+        """Its counterpart under which no row can be explained away as noisier than the rest."""
+
     def path(self, rows: Rows) -> Path: ...
 
     def draw_states(self, rng: np.random.Generator, size: int) -> Floats:

@@ -10,7 +10,7 @@ the inputs is centred over the dense rows.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -232,6 +232,9 @@ class Regression:
         data[_WEIGHT:, : len(dense)] = rows.weight, dense
         prior = (*self._prior(rows), *_TAIL_PRIORS[self.kind])
         return Observed(data, self.kind, self.scaled, self.is_plain(rows), dense.sum(), prior)
+
+    def plainest(self) -> "Regression":
+        return replace(self, kind=NORMAL, scaled=False)
 
     def path(self, rows: Rows) -> PrecisionPath:
         shape, rate = self._prior(rows)
