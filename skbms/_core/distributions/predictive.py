@@ -18,6 +18,8 @@ from .units import Support, Units
 ONE_SIGMA = np.array([ndtr(-1.0), ndtr(1.0)])
 #: `Forecast.ensemble` solves for quantiles this many normal scores apart, and interpolates.
 _KNOT_SPACING = 0.6
+#: It solves for all where one gap between those is this many times the next. Skew gives under 2.
+_LEAP = 2.5
 
 
 class Forecast(Protocol):
@@ -132,9 +134,16 @@ class NoisyForecast:
     def ensemble(self, levels: Floats) -> Floats:
         scores = ndtri(levels)
         knots = np.linspace(scores[0], scores[-1], int(np.ptp(scores) / _KNOT_SPACING) + 2)
-        return self._recorded(
-            PchipInterpolator(knots, self.mixture.quantiles(ndtr(knots)), 1)(scores)
+        known = self.mixture.quantiles(ndtr(knots))
+        values, gaps = PchipInterpolator(knots, known, 1)(scores), np.diff(known)
+        # Where draws fall into camps the quantiles leap, and no curve follows that.
+        uneven = np.maximum(gaps[:, 1:], gaps[:, :-1]) > _LEAP * np.minimum(
+            gaps[:, 1:], gaps[:, :-1]
         )
+        leaps = uneven.any(axis=1, keepdims=True)
+        if leaps.any():
+            values = np.where(leaps, self.mixture.quantiles(levels), values)
+        return self._recorded(values)
 
     def log_density(self, y: Floats) -> Floats:
         ends, jacobian = self.units.observe(y)
