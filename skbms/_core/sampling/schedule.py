@@ -32,7 +32,8 @@ def has_evidence(hidden: tuple[int, ...]) -> bool:
 
 def forecast_steps(model: Model, rows: Rows) -> int:
     """What a forecast needs on most tables. A fit whose chains then disagree goes on."""
-    return int(np.clip(9e7 / gradient_cost(model, len(rows.X)), 75, 400))
+    width = math.sqrt(model.likelihood.gain)  # a wider prior takes longer to cross
+    return int(width * np.clip(9e7 / gradient_cost(model, len(rows.X)), 75, 400))
 
 
 def evidence_steps(model: Model, rows: Rows) -> int:
