@@ -138,6 +138,14 @@ def test_layers_wider_than_a_panel(layers):
     assert rmse(model.predict(X[3000:]), y[3000:]) < 0.36
 
 
+def test_constant_noise_does_not_saturate_the_noise_scale():
+    """Once it had, single draws could miss the fit by thousands of nats."""
+    X, y = make_friedman1(40_000, noise=1.0, random_state=0)
+    posterior = default(hidden_layer_sizes=(24, 16)).fit(X, y).result_.posterior
+    assert abs(posterior.parameters[..., -1]).max() < 2.9  # the mean log scale, of at most 3
+    assert np.ptp(posterior.log_likelihood) < 300
+
+
 def test_threads_do_not_change_the_result():
     X, y = make_friedman1(300, random_state=0)
     fits = [default(sampler="minibatch", n_steps=30, n_jobs=k).fit(X, y) for k in (1, 2)]

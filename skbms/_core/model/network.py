@@ -133,6 +133,11 @@ class Network:
             named[f"{block.name}_weights"] = block.of(theta)[..., means, :]
         return named
 
+    def shrink_noise(self, theta: Floats, factor: float) -> None:
+        """Multiply, in place, every weight into the noise scale."""
+        for name, weights in self.named_weights(theta).items():
+            weights *= factor if name.startswith("noise") else 1
+
     def tape(self, X: Floats | Singles) -> Singles:
         """A fresh tape for the rows of ``X``."""
         tape = kernels.blank(self.n_tape_rows, len(X))

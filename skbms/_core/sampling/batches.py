@@ -18,6 +18,9 @@ from .state import Problem
 RUN = 16
 #: Rows passed through the network together.
 _CHUNK = 2016
+#: The noise scale's output is a tanh. Where that is flat for all rows its batch gradient is quiet,
+#: which draws a chain in. Its weights then wander unchecked, until some row's scale collapses.
+_SATURATED = 0.95
 
 
 def deal(rng: np.random.Generator, rows: Rows, model: Model) -> tuple[Ints, Floats]:
@@ -87,9 +90,18 @@ class NoiseUpdater:
         self.outputs = self.tape[: model.network.n_outputs, : len(rows.X)]
 
     def update(self, rng: np.random.Generator, theta: Floats, state: Floats, n_moves: int) -> float:
-        """Returns the misfit, and leaves `outputs` as these weights give them."""
+        """Returns the misfit, and leaves `outputs` as these weights give them.
+
+        A saturated noise scale is first drawn back, in ``theta`` itself.
+        """
+        self._evaluate(theta)
+        while self.network.scaled and abs(self.outputs[-1].mean()) > _SATURATED:
+            self.network.shrink_noise(theta, 0.7)
+            self._evaluate(theta)
+        return _move(self.observed, rng, self.tape, state, n_moves)
+
+    def _evaluate(self, theta: Floats) -> None:
         for first in range(0, len(self.X), _CHUNK):
             X = self.X[first : first + _CHUNK]
             found = self.network.outputs(theta[None], X)
             self.outputs[:, first : first + _CHUNK] = found[0, :, : len(X)]
-        return _move(self.observed, rng, self.tape, state, n_moves)

@@ -47,8 +47,7 @@ def uncovered(chain: Chain, rows: Rows, model: Model, run: Callable[..., Chain])
             return chain
     start = run(replace(model, likelihood=model.likelihood.plainest())).draws.take([-1])
     start.state[:, LEVEL + 1 :] = chain.draws.state[-1, LEVEL + 1 :]
-    for name, weights in model.network.named_weights(start.theta).items():
-        weights *= not name.startswith("noise")
+    model.network.shrink_noise(start.theta, 0.0)
     other = run(model, start)
     gains = (_last_draws(other, model, 4).pointwise(wide) - first.pointwise(wide)).mean(axis=0)
     if gains @ wide.weight < BREAKTHROUGH * wide.n:
