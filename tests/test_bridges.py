@@ -102,9 +102,14 @@ def test_leave_one_out_against_real_refits(grouped):
         refits[rows] = model.fit(X[~rows], target[~rows]).log_predictive_density(
             X[rows], target[rows]
         )
-    found = leave_one_out(model.fit(X, target, groups=site if grouped else None))
+    groups = site if grouped else None  # one run's Monte Carlo error is then about 0.015
+    runs = [
+        leave_one_out(model.set_params(random_state=k).fit(X, target, groups=groups))
+        for k in range(6)
+    ]
+    found = runs[0]
     in_sample = np.mean(logsumexp(found.log_likelihood, axis=0) - np.log(1000))
-    assert found.log_density == pytest.approx(refits.mean(), abs=0.03)
+    assert np.mean([run.log_density for run in runs]) == pytest.approx(refits.mean(), abs=0.03)
     assert in_sample > refits.mean() + 0.06
     assert np.corrcoef(found.pointwise, refits[np.argsort(target)])[0, 1] > 0.98
 

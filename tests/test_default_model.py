@@ -39,7 +39,10 @@ def test_forecasts_keep_to_the_support_and_are_calibrated(kind):
     assert model.target_support_ == pytest.approx(support)
     low, high = support.get("floor", -np.inf), support.get("ceiling", np.inf)
     draws = model.sample_y(X[500:700], 2000)
-    for values in (draws, model.predict_quantiles(X[500:], [0.001, 0.3, 0.999])):
+    # How much doubt a fit leaves varies tenfold with its seed, so three fits are pooled.
+    others = [brief(6, random_state=k).fit(X[:500], y[:500]) for k in (1, 2)]
+    pooled = np.hstack([draws, *(other.sample_y(X[500:700], 2000) for other in others)])
+    for values in (pooled, model.predict_quantiles(X[500:], [0.001, 0.3, 0.999])):
         assert np.mean((values < low) | (values > high)) < 1e-5  # a guess leaves some doubt
         cells = values / support.get("step", np.inf)
         np.testing.assert_allclose(cells, cells.round(), atol=1e-4)

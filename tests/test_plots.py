@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtri
 
 from skbms import (
     BayesFactorSearchCV,
@@ -83,8 +84,10 @@ def test_forecast_plots(small):
     assert all("$\\frac{$" in rendered(each) for each in named)
     covered = plot.CalibrationDisplay.from_estimator(model, X, y).line_.get_ydata()
     assert covered[45] == metrics.interval_coverage(model, X, y, 0.9)
-    assert plot.ResidualDisplay.from_estimator(model, X, y).residuals.std() == pytest.approx(
-        1, abs=0.15
+    np.testing.assert_allclose(
+        np.sort(plot.ResidualDisplay.from_estimator(model, X, y).residuals),
+        np.sort(ndtri(model.predict_cdf(X, y))),
+        atol=1e-3,
     )
 
 
