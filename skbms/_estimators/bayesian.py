@@ -59,6 +59,7 @@ class BayesianNetwork(Stored):
     input_transform: str | None
     skip_connection: bool
     effective_n_samples: Any
+    local_effect: str | bool
     sampler: str
     n_chains: int
     n_steps: int | None
@@ -99,6 +100,8 @@ class BayesianNetwork(Stored):
             check_choice(self.effective_n_samples, "effective_n_samples", ("auto", None))
         else:
             check_number(self.effective_n_samples, "effective_n_samples", 0, closed="neither")
+        if self.local_effect is not False:
+            check_choice(self.local_effect, "local_effect, unless False,", ("auto",))
         check_count(self.n_chains, "n_chains")
         check_count(self.n_draws, "n_draws")
         check_count(self.n_steps, "n_steps", optional=True)
@@ -153,7 +156,8 @@ class BayesianNetwork(Stored):
         name = "hybrid" if for_evidence and self.sampler == "auto" else self.sampler
         hidden, sampler = choose(self.hidden_layer_sizes, name, data.rows)
         settings = (self.n_chains, self.n_draws, self.n_steps, fixed_seed(self.random_state))
-        return Plan(data, self._model(data, hidden), data.rows, sampler, *settings)
+        local = bool(self.local_effect) and not self._is_the_papers
+        return Plan(data, self._model(data, hidden), data.rows, sampler, *settings, local)
 
     def _adopt(self, data: Prepared, attributes: dict[str, Any]) -> None:
         self.__dict__.update(attributes)
@@ -214,17 +218,22 @@ class BayesianNetwork(Stored):
             )
 
     def _forecaster(
-        self, X: Any, include_noise: bool
+        self, X: Any, include_noise: bool, groups: Any
     ) -> tuple[list[slice], Callable[[slice], Any]]:
         """Batches of rows, and a function that gives the likelihood's forecast for any."""
         check_is_fitted(self, "result_")
         fit, posterior = self.result_, self.result_.posterior
         features = fit.encoder.encode(fit.schema.read(X, self))
+        errors, found = fit.errors, None
+        if errors is not None and errors.offsets is not None:
+            found = errors.offsets.find(Design.read(X, groups=groups))
 
         def forecast(rows: slice) -> Any:
             outputs, count = fit.outputs(features, rows), rows.stop - rows.start
+            own = None if found is None else found[rows]
+            shift = None if errors is None else errors.shift(features.values[rows], own)
             return posterior.likelihood.forecast(
-                outputs, count, posterior.flat[1], fit.units, include_noise
+                outputs, count, posterior.flat[1], fit.units, include_noise, shift
             )
 
         return posterior.batches(len(features.values)), forecast
@@ -276,8 +285,7 @@ class BayesianNetwork(Stored):
         posterior = self.result_.posterior
         network, theta = posterior.network, posterior.theta
         draws = network.named_weights(theta)
-        first = network.blocks[0].of(theta)[..., :-1]
-        draws["input_strength"] = np.sqrt(np.mean(first**2, axis=-2))
+        draws["input_strength"] = posterior.input_strength
         outputs = draws["output_weights"].reshape(*theta.shape[:2], -1)
         draws["output_norm"] = np.linalg.norm(outputs, axis=-1)
         draws |= posterior.likelihood.named(posterior.parameters, self.result_.units)

@@ -40,6 +40,10 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
     effective_n_samples : "auto", float or None, default="auto"
         How many independent rows the data are worth, or below 1 their share of the rows. "auto"
         allows for series, groups and copies. None takes every row as independent.
+    local_effect : {"auto", False}, default="auto"
+        "auto" corrects a forecast by the errors of the nearest training rows, and of the row's own
+        group, where rows that were left out show that this helps. The model then stores the
+        training rows' inputs and errors. False stores none for this.
     sampler : {"auto", "hybrid", "minibatch"}, default="auto"
         "hybrid" is exact, and measures the evidence. "minibatch" is approximate, far faster on
         large tables, and measures none. "auto" chooses as the regressor does.
@@ -92,6 +96,7 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
         input_transform: str | None = "auto",
         skip_connection: bool = False,
         effective_n_samples: str | float | None = "auto",
+        local_effect: str | bool = "auto",
         sampler: str = "auto",
         n_chains: int = 6,
         n_steps: int | None = None,
@@ -108,6 +113,7 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
         self.input_transform = input_transform
         self.skip_connection = skip_connection
         self.effective_n_samples = effective_n_samples
+        self.local_effect = local_effect
         self.sampler = sampler
         self.n_chains = n_chains
         self.n_steps = n_steps
@@ -132,13 +138,15 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
         super()._adopt(data, attributes)
         self.classes_ = data.classes
 
-    def predict(self, X: ArrayLike) -> Any:
+    def predict(self, X: ArrayLike, *, groups: ArrayLike | None = None) -> Any:
         """The most probable class.
 
         Parameters
         ----------
         X : array or frame of shape (n_samples, n_features)
             Inputs, with the columns that `fit` had.
+        groups : array-like of shape (n_samples,), default=None
+            Labels as in `fit`. A group that it saw is forecast with its own offset.
         """
-        chosen = self.predict_proba(X).argmax(axis=1)
+        chosen = self.predict_proba(X, groups=groups).argmax(axis=1)
         return np.asarray(self.classes_)[chosen]

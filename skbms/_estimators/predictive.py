@@ -18,7 +18,6 @@ from .._data.reading.arguments import read_numbers, read_weights
 from .._data.reading.index import n_rows
 from .._data.reading.schema import Schema
 from .._data.rows.design import Design
-from .._predict.errors import ErrorModel
 from .._utils.limits import check_output
 from .._utils.parallel import map_threads
 from .._utils.validation import central_levels, check_count, check_levels, draw_seeds
@@ -31,9 +30,11 @@ _if_classes = available_if(is_classifier)
 _if_bayesian = available_if(lambda self: self._has_forecasts())
 
 
-def gather(model: Any, X: Any, include_noise: bool, read: Callable[[slice, Any], Any]) -> Floats:
+def gather(
+    model: Any, X: Any, include_noise: bool, read: Callable[[slice, Any], Any], groups: Any = None
+) -> Floats:
     """What ``read`` makes of each batch of rows and its forecast, joined."""
-    batches, forecast = model._forecaster(X, include_noise)
+    batches, forecast = model._forecaster(X, include_noise, groups)
     parts = map_threads(lambda rows: read(rows, forecast(rows)), batches, model.n_jobs)
     return np.concatenate(parts)
 
@@ -99,30 +100,36 @@ class ProbabilityMixin:
         check_output("The probabilities", n_rows(X), len(self.classes_), *more)
 
     @_if_classes
-    def predict_proba(self, X: ArrayLike) -> Floats:
+    def predict_proba(self, X: ArrayLike, *, groups: ArrayLike | None = None) -> Floats:
         """The probability of each of ``classes_``, shaped (n_samples, n_classes).
 
         Parameters
         ----------
         X : array or frame of shape (n_samples, n_features)
             Inputs, with the columns that `fit` had.
+        groups : array-like of shape (n_samples,), default=None
+            Labels as in `fit`. A group that it saw is forecast with its own offset.
         """
         self._check_size(X)
-        return gather(self, X, True, lambda _, forecast: forecast.point())
+        return gather(self, X, True, lambda _, forecast: forecast.point(), groups)
 
     @_if_classes
-    def predict_log_proba(self, X: ArrayLike) -> Floats:
+    def predict_log_proba(self, X: ArrayLike, *, groups: ArrayLike | None = None) -> Floats:
         """The log of `predict_proba`.
 
         Parameters
         ----------
         X : array or frame of shape (n_samples, n_features)
             Inputs, with the columns that `fit` had.
+        groups : array-like of shape (n_samples,), default=None
+            Labels as in `fit`. A group that it saw is forecast with its own offset.
         """
-        return np.log(self.predict_proba(X))
+        return np.log(self.predict_proba(X, groups=groups))
 
     @_if_classes
-    def predict_proba_interval(self, X: ArrayLike, coverage: float = 0.9) -> Floats:
+    def predict_proba_interval(
+        self, X: ArrayLike, coverage: float = 0.9, *, groups: ArrayLike | None = None
+    ) -> Floats:
         """A central credible interval for each probability: (n_samples, n_classes, 2).
 
         Parameters
@@ -131,38 +138,41 @@ class ProbabilityMixin:
             Inputs, with the columns that `fit` had.
         coverage : float, default=0.9
             The probability inside each central interval.
+        groups : array-like of shape (n_samples,), default=None
+            Labels as in `fit`. A group that it saw is forecast with its own offset.
         """
         levels = central_levels(coverage)
         self._check_size(X, 2)
-        return gather(self, X, True, lambda _, forecast: forecast.quantiles(levels))
+        return gather(self, X, True, lambda _, forecast: forecast.quantiles(levels), groups)
 
 
 class ForecastMixin:
     """For a class whose ``_forecaster`` gives a `Forecast` for each batch of rows."""
 
-    __metadata_request__predict = {"return_std": True, "quantiles": True, "include_noise": True}  # noqa: RUF012
+    __metadata_request__predict = {  # noqa: RUF012
+        "return_std": True,
+        "quantiles": True,
+        "include_noise": True,
+        "groups": True,
+    }
 
     n_jobs: int | None
-    _forecaster: Callable[[Any, bool], tuple[list[slice], Callable[[slice], Any]]]
+    _forecaster: Callable[[Any, bool, Any], tuple[list[slice], Callable[[slice], Any]]]
 
     def _has_forecasts(self) -> bool:
         return True
 
-    def _error_model(self) -> ErrorModel | None:
+    def _error_scores(self, rng: np.random.Generator, design: Design, X: Any, size: int) -> Floats:
+        """Standard normal, with a row for each row, and as correlated as the errors are."""
         raise NotImplementedError
 
-    def _gather(
-        self, X: Any, include_noise: bool, read: Callable[[slice, Forecast], Floats]
-    ) -> Floats:
-        return gather(self, X, include_noise, read)
-
-    def _quantiles(self, X: Any, quantiles: ArrayLike, include_noise: bool) -> Floats:
+    def _quantiles(self, X: Any, quantiles: ArrayLike, include_noise: bool, groups: Any) -> Floats:
         levels = check_levels(quantiles, "quantiles")
         check_output("The quantiles", max(n_rows(X), _FEWEST_ROWS), len(levels))
-        return self._gather(X, include_noise, lambda _, f: f.quantiles(levels))
+        return gather(self, X, include_noise, lambda _, f: f.quantiles(levels), groups)
 
-    def _predict_point(self, X: Any, include_noise: bool) -> Any:
-        return self._gather(X, include_noise, lambda _, f: f.point())
+    def _predict_point(self, X: Any, include_noise: bool, groups: Any) -> Any:
+        return gather(self, X, include_noise, lambda _, f: f.point(), groups)
 
     def predict(
         self,
@@ -171,6 +181,7 @@ class ForecastMixin:
         *,
         quantiles: ArrayLike | None = None,
         include_noise: bool = True,
+        groups: ArrayLike | None = None,
     ) -> Any:
         """Predict the mean.
 
@@ -186,6 +197,8 @@ class ForecastMixin:
         include_noise : bool, default=True
             If False, describe the network's own uncertainty about the median, here and in the
             other methods.
+        groups : array-like of shape (n_samples,), default=None
+            Labels as in `fit`. A group that it saw is forecast with its own offset.
 
         Returns
         -------
@@ -194,15 +207,22 @@ class ForecastMixin:
         if quantiles is not None:
             if return_std:
                 raise ValueError("Ask for either return_std or quantiles, not both.")
-            return self._quantiles(X, quantiles, include_noise)
+            return self._quantiles(X, quantiles, include_noise, groups)
         if not return_std:
-            return self._predict_point(X, include_noise)
-        both = self._gather(X, include_noise, lambda _, f: np.column_stack([f.point(), f.std()]))
+            return self._predict_point(X, include_noise, groups)
+        both = gather(
+            self, X, include_noise, lambda _, f: np.column_stack([f.point(), f.std()]), groups
+        )
         return both[:, 0].copy(), both[:, 1].copy()
 
     @_if_bayesian
     def predict_quantiles(
-        self, X: ArrayLike, quantiles: ArrayLike, *, include_noise: bool = True
+        self,
+        X: ArrayLike,
+        quantiles: ArrayLike,
+        *,
+        include_noise: bool = True,
+        groups: ArrayLike | None = None,
     ) -> Floats:
         """Predictive quantiles, shaped (n_samples, n_quantiles).
 
@@ -214,12 +234,19 @@ class ForecastMixin:
             Levels between 0 and 1.
         include_noise : bool, default=True
             If False, describe only the network's own uncertainty about the median.
+        groups : array-like of shape (n_samples,), default=None
+            Labels as in `fit`. A group that it saw is forecast with its own offset.
         """
-        return self._quantiles(X, quantiles, include_noise)
+        return self._quantiles(X, quantiles, include_noise, groups)
 
     @_if_bayesian
     def predict_interval(
-        self, X: ArrayLike, coverage: float = 0.9, *, include_noise: bool = True
+        self,
+        X: ArrayLike,
+        coverage: float = 0.9,
+        *,
+        include_noise: bool = True,
+        groups: ArrayLike | None = None,
     ) -> Floats:
         """Central predictive intervals, shaped (n_samples, 2).
 
@@ -231,11 +258,15 @@ class ForecastMixin:
             The probability inside each central interval.
         include_noise : bool, default=True
             If False, describe only the network's own uncertainty about the median.
+        groups : array-like of shape (n_samples,), default=None
+            Labels as in `fit`. A group that it saw is forecast with its own offset.
         """
-        return self._quantiles(X, central_levels(coverage), include_noise)
+        return self._quantiles(X, central_levels(coverage), include_noise, groups)
 
     @_if_bayesian
-    def predict_cdf(self, X: Any, y: Any, *, include_noise: bool = True) -> Floats:
+    def predict_cdf(
+        self, X: Any, y: Any, *, include_noise: bool = True, groups: ArrayLike | None = None
+    ) -> Floats:
         """The probability of a value at most ``y``, which is one number or one for each row.
 
         ``1 - predict_cdf(X, threshold)`` is the chance of passing a threshold.
@@ -248,12 +279,18 @@ class ForecastMixin:
             The level, or one for each row.
         include_noise : bool, default=True
             If False, describe only the network's own uncertainty about the median.
+        groups : array-like of shape (n_samples,), default=None
+            Labels as in `fit`. A group that it saw is forecast with its own offset.
         """
         values = read_numbers(np.full(n_rows(X), y) if np.isscalar(y) else y, X)
-        return self._gather(X, include_noise, lambda rows, f: f.cdf(values[rows, None])[:, 0])
+        return gather(
+            self, X, include_noise, lambda rows, f: f.cdf(values[rows, None])[:, 0], groups
+        )
 
     @_if_bayesian
-    def log_predictive_density(self, X: ArrayLike, y: ArrayLike) -> Floats:
+    def log_predictive_density(
+        self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None
+    ) -> Floats:
         """The log density of each observed ``y``, in its own units.
 
         At a floor or ceiling it is a log probability. On a grid it is that of a probability over
@@ -266,9 +303,11 @@ class ForecastMixin:
             Inputs, with the columns that `fit` had.
         y : array-like of shape (n_samples,)
             The observed values.
+        groups : array-like of shape (n_samples,), default=None
+            Labels as in `fit`. A group that it saw is forecast with its own offset.
         """
         values, schema = read_numbers(y, X), schema_of(self)
-        logs = self._gather(X, True, lambda rows, f: f.log_density(values[rows]))
+        logs = gather(self, X, True, lambda rows, f: f.log_density(values[rows]), groups)
         if schema is not None and schema.target_codes is not None:
             logs[schema.target_codes.find(values[:, None])[0][:, 0]] = np.nan
         return logs
@@ -285,9 +324,9 @@ class ForecastMixin:
     ) -> Floats:
         """Random forecasts, shaped (rows of X, n_samples). A column is one posterior draw.
 
-        Down a column the noise is as correlated as the training errors were, between near times
-        and within ``groups``, so totals and maxima are calibrated. If the model was fitted on a
-        series and X has no times, its rows are taken to follow one another.
+        Down a column the noise is as correlated as the training errors were, between like inputs,
+        near times and within ``groups``, so totals and maxima are calibrated. If the model was
+        fitted on a series and X has no times, its rows are taken to follow one another.
 
         Parameters
         ----------
@@ -300,22 +339,16 @@ class ForecastMixin:
         include_noise : bool, default=True
             If False, give each posterior draw's median.
         groups : array-like of shape (n_rows,), default=None
-            Labels of rows that share their errors, as in `fit`.
+            Labels as in `fit`. A group's rows share their errors, and any offset that it had.
         """
         check_count(n_samples, "n_samples")
         check_output("The samples", count := n_rows(X), n_samples)
         choice, noise = draw_seeds(random_state, 2)
-        design, (batches, forecast) = (
-            Design.read(X, groups=groups),
-            self._forecaster(X, include_noise),
-        )
+        batches, forecast = self._forecaster(X, include_noise, groups)
         # The seed takes in the first forecasts, so that one seed gives other rows other noise.
         first = forecast(slice(0, min(count, 8))).point().astype(np.float32)
         stream = np.random.default_rng([noise, zlib.crc32(first.tobytes())])
-        if (errors := self._error_model()) is None:
-            scores = stream.standard_normal((count, n_samples))
-        else:
-            scores = errors.scores(stream, design, n_samples)
+        scores = self._error_scores(stream, Design.read(X, groups=groups), X, n_samples)
 
         def sample(rows: slice) -> Floats:
             return forecast(rows).sample(np.random.default_rng(choice), scores[rows])

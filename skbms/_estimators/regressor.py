@@ -2,14 +2,16 @@
 
 from typing import Any
 
+from numpy.random import Generator
 from sklearn.base import RegressorMixin
 
 from .._core.model.likelihoods.regression import NOISES, Regression
+from .._core.types import Floats
 from .._data.prepared import Prepared, Reading, prepare_numbers
 from .._data.reading.frames import Columns
+from .._data.reading.index import n_rows
 from .._data.rows.design import Design
 from .._data.target.support import as_parameter, check_support
-from .._predict.errors import ErrorModel
 from .._storage import format_1
 from .._utils.validation import check_choice, check_number
 from .bayesian import BayesianNetwork
@@ -60,6 +62,10 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
         How many independent rows the data are worth, or below 1 their share of the rows; the
         likelihood is weighted to match. "auto" allows for series, groups and repeated rows.
         None takes every row as independent.
+    local_effect : {"auto", False}, default="auto"
+        "auto" corrects a forecast by the errors of the nearest training rows, and of the row's own
+        group, where rows that were left out show that this helps. The model then stores the
+        training rows' inputs and errors. False stores none for this.
     sampler : {"auto", "hybrid", "minibatch", "am"}, default="auto"
         "hybrid" is exact, and measures the evidence. "minibatch" is approximate, far faster on
         large tables, and measures none. "auto" takes it beyond 2,000 distinct rows, or 20,000 for
@@ -109,6 +115,8 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
         The layers that were fitted.
     effective_n_samples_ : float
         How many independent rows the data were worth.
+    local_effect_ : bool
+        Whether forecasts use the nearest training rows, which the model then holds.
     target_support_ : dict
         Any ``step``, and any ``floor`` or ``ceiling`` that was stated or is more likely than not.
     limit_probabilities_ : dict
@@ -150,6 +158,7 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
         input_transform: str | None = "auto",
         skip_connection: bool = False,
         effective_n_samples: str | float | None = "auto",
+        local_effect: str | bool = "auto",
         sampler: str = "auto",
         n_chains: int = 4,
         n_steps: int | None = None,
@@ -171,6 +180,7 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
         self.input_transform = input_transform
         self.skip_connection = skip_connection
         self.effective_n_samples = effective_n_samples
+        self.local_effect = local_effect
         self.sampler = sampler
         self.n_chains = n_chains
         self.n_steps = n_steps
@@ -237,5 +247,9 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
         units = self.result_.units
         return {limit.value: 1 - limit.doubt for limit in (units.limits if units else ())}
 
-    def _error_model(self) -> ErrorModel | None:
-        return self.result_.errors
+    def _error_scores(self, rng: Generator, design: Design, X: Any, size: int) -> Floats:
+        fit = self.result_
+        if fit.errors is None:
+            return rng.standard_normal((n_rows(X), size))
+        features = fit.encoder.encode(fit.schema.read(X, self)).values
+        return fit.errors.scores(rng, design, features, size)

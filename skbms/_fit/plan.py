@@ -21,12 +21,12 @@ from .._core.sampling.state import Population
 from .._core.types import Ints, Singles
 from .._data.prepared import Prepared
 from .._predict.domain import Domain
-from .._predict.errors import ErrorModel
 from .._stats.series import slots
 from .._utils.limits import check_bytes, check_network_size
 from .._utils.parallel import Task, raise_first, run_tasks
 from .._utils.validation import draw_seeds
 from .criteria import for_all_rows, information_criteria
+from .errors.model import fit_errors
 from .limits import weigh_limits
 from .result import BayesianFit, History, Pointwise
 from .warm_start import WarmStart, row_hashes, run_hashes
@@ -53,6 +53,7 @@ class Plan:
     n_draws: int
     steps: int | None  # as the user gave them
     seed: int
+    local: bool  # whether forecasts may use the errors of training rows
     share: float = 1.0  # of the rows given, how many they count as
     screened: float = 1.0  # see `History`
 
@@ -170,10 +171,7 @@ class Plan:
         pooled = pooled or evidence.pool(chains, self.n_steps, unbiased=self.hybrid)
         kept = evidence.not_stuck(chains, n)
         posterior, probe = self._posterior(kept, jacobian), self._probe()
-        design, errors = data.table.design, None
-        related = design.time is not None or design.group is not None or n < 0.95 * data.table.count
-        if data.units is not None and related:
-            errors = ErrorModel.fit(data.table, posterior.residuals(rows)[0])
+        errors = fit_errors(data, rows, posterior, self.local)[0]
         ends = Population(*map(np.array, zip(*(c.draws.particle(-1) for c in kept), strict=True)))
         domain = Domain.fit(rows.X, data.encoder.numbers)
         units = data.units and weigh_limits(data.units, posterior, rows)
@@ -202,6 +200,7 @@ class Plan:
             "n_steps_": self.n_steps,
             "sampler_": self.sampler.name,
             "hidden_layer_sizes_": model.network.hidden,
+            "local_effect_": errors is not None and errors.local is not None,
             "_moving": kept[0].moving,
             "sample_stats_": {k: np.stack([c.stats[k] for c in kept]) for k in kept[0].stats},
             "aic_": aic - 2 * data.log_slips,

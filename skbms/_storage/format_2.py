@@ -32,7 +32,7 @@ def upgraded(record: str, fields: dict[str, Any], state: dict[str, Any]) -> dict
 
 def bayesian(state: dict[str, Any]) -> dict[str, Any]:
     """A Bayesian network's state, with the parameter and the attributes that it lacked."""
-    state = {"sampler": "hybrid", **state}
+    state = {"sampler": "hybrid", "local_effect": False, **state}
     if "result_" not in state:
         return state
     hidden = state["result_"].posterior.network.hidden
@@ -40,4 +40,5 @@ def bayesian(state: dict[str, Any]) -> dict[str, Any]:
         "sampler_": state["sampler"],
         "hidden_layer_sizes_": hidden,
         "sample_stats_": {},
+        "local_effect_": False,
     }

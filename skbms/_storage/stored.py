@@ -21,7 +21,8 @@ from .._data.reading.missing_codes import MissingCodes
 from .._data.reading.schema import Schema
 from .._fit.result import BayesianFit, GeneticFit, History, Pointwise
 from .._predict.domain import Domain
-from .._predict.errors import ErrorModel
+from .._predict.errors import ErrorModel, Offsets
+from .._predict.local import Kernel, LocalEffect
 from . import format_2
 
 #: Of a fitted estimator's state. Raise it when that changes, and add a migration.
@@ -33,7 +34,7 @@ RECORDS: dict[str, type] = {
     for record in (
         *(BayesianFit, GeneticFit, Pointwise, Posterior, Population, Network, Regression, Classes),
         *(Units, Support, Encoder, Numbers, Category, Imputer, Domain, ErrorModel),
-        *(Schema, MissingCodes, Outliers, Limit, History),
+        *(Schema, MissingCodes, Outliers, Limit, History, Offsets, LocalEffect, Kernel),
     )
 }
 

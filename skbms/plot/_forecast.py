@@ -22,7 +22,7 @@ def _in_time_order(X: Any, y: Any, count: int) -> tuple[Any, Any]:
     if times is None:
         return np.arange(count), np.arange(count)
     if stations is not None:
-        return np.arange(count), np.lexsort((times, stations))
+        return np.arange(count), np.lexsort((times, stations.codes))
     order = np.argsort(times, kind="stable")
     return times[order], order
 

@@ -31,7 +31,6 @@ from .._estimators.predictive import (
     read_observed,
     schema_of,
 )
-from .._predict.errors import ErrorModel
 from .._storage.stored import Stored
 from .._utils.atomic import atomic
 from .._utils.cache import call, remembering
@@ -373,11 +372,12 @@ class BayesFactorSearchCV(
             raise AttributeError("This search kept no model to predict with. Set refit=True.")
         return self.best_estimator_
 
-    def _error_model(self) -> ErrorModel | None:
-        return final_step(self._best())[0].result_.errors
+    def _error_scores(self, rng: np.random.Generator, design: Design, X: Any, size: int) -> Any:
+        model, inputs = unwrap(self._best(), X)
+        return model._error_scores(rng, design, inputs, size)
 
     def _forecaster(
-        self, X: Any, include_noise: bool
+        self, X: Any, include_noise: bool, groups: Any
     ) -> tuple[list[slice], Callable[[slice], Any]]:
         self._best()
         if not self._is_bayesian():
@@ -387,7 +387,9 @@ class BayesFactorSearchCV(
             outside = self.is_extrapolating(X)
             estimators.append(fallback)
         members = (unwrap(estimator, X) for estimator in estimators)
-        plans, makers = zip(*(m._forecaster(x, include_noise) for m, x in members), strict=True)
+        plans, makers = zip(
+            *(m._forecaster(x, include_noise, groups) for m, x in members), strict=True
+        )
 
         def forecast(rows: slice) -> Any:
             parts = [make(rows) for make in makers]
@@ -396,15 +398,15 @@ class BayesFactorSearchCV(
 
         return max(plans, key=len), forecast
 
-    def _quantiles(self, X: Any, quantiles: ArrayLike, include_noise: bool) -> Any:
+    def _quantiles(self, X: Any, quantiles: ArrayLike, include_noise: bool, groups: Any) -> Any:
         if is_classifier(self):
             raise TypeError("Classes have no quantiles. Use predict_proba_interval.")
-        return super()._quantiles(X, quantiles, include_noise)
+        return super()._quantiles(X, quantiles, include_noise, groups)
 
-    def _predict_point(self, X: Any, include_noise: bool) -> Any:
+    def _predict_point(self, X: Any, include_noise: bool, groups: Any) -> Any:
         if not self._is_bayesian():
             return self._best().predict(X)
-        point = super()._predict_point(X, include_noise)
+        point = super()._predict_point(X, include_noise, groups)
         return self.classes_[point.argmax(axis=1)] if is_classifier(self) else point
 
     @available_if(_is_bayesian)

@@ -15,6 +15,7 @@ from ..compiled.kernels import blank
 from ..compiled.noise import NORMAL, from_score, tail
 from ..compiled.simd import load, splat, store, total
 from ..types import Floats, Singles
+from .shift import Shift
 from .units import Units, record, unwarp
 
 #: Moments use the trapezoid rule on this many normal scores, this far apart.
@@ -200,6 +201,22 @@ class Mixture(NamedTuple):
         _moments(self.location, self.root, self._noise(scores), weights, *settings, out)
         mean, variance = out.astype(float)
         return (shift + size * mean).clip(floor, ceiling), size * np.sqrt(variance)
+
+    def shifted(self, shift: Shift, stretched: bool) -> "Mixture":
+        """With the median at about the quantile whose normal score is the shift's mean.
+
+        If ``stretched``, all distances from the median are multiplied by the shift's spread.
+        """
+        score, gain = np.zeros(self.root.shape[1]), np.ones(self.root.shape[1], dtype=np.float32)
+        score[: len(shift.mean)] = shift.mean[:, 0]
+        gain[: len(shift.mean)] = shift.spread if stretched else 1
+        medians, shapes = self.medians(), self.shapes[:: -(-len(self.shapes) // 8)].T[..., None]
+        noise = from_score(self.kind, np.r_[0, score], *shapes).mean(axis=0)
+        reach = (noise[1:] - noise[0]) * (1 / self.root).mean(axis=0)
+        move = np.sign(score) * np.hypot(reach, score * medians.std(axis=0))
+        centre = medians.mean(axis=0)
+        location = centre + move + (self.location - centre) * gain
+        return self._replace(location=location.astype(np.float32), root=self.root / gain)
 
     def medians(self) -> Floats:
         """Of each draw, shaped (draw, row)."""

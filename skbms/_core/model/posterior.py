@@ -1,6 +1,6 @@
 """Draws from a posterior, and the outputs that they give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -33,6 +33,17 @@ class Posterior:
         return theta, self.parameters.reshape(size, -1)
 
     @property
+    def input_strength(self) -> Floats:
+        """The root mean square weight leaving each feature."""
+        return np.sqrt(np.mean(self.network.blocks[0].of(self.theta)[..., :-1] ** 2, axis=-2))
+
+    def thinned(self, most: int) -> "Posterior":
+        """With at most this many draws, or else the last of each chain."""
+        kept = slice(None, None, self.log_likelihood.size // -most)
+        fields = ("theta", "parameters", "log_likelihood")
+        return replace(self, **{name: getattr(self, name)[:, kept] for name in fields})
+
+    @property
     def batch_rows(self) -> int:
         cells = self.log_likelihood.size * self.network.n_means
         return max(1, BATCH_CELLS // cells // 64) * 64 - 32
@@ -56,6 +67,14 @@ class Posterior:
     def residuals(self, rows: Rows) -> Floats:
         """Shaped (output, row)."""
         return np.atleast_2d(self._over(rows, self.likelihood.residuals))
+
+    def errors(self, rows: Rows) -> list[Any]:
+        """`Likelihood.errors`, and then `pointwise`."""
+        found = []
+        for part in map(rows.take, self.batches(len(rows.X))):
+            given = self.outputs(part.X), self.flat[1], part.y
+            found.append((*self.likelihood.errors(*given), self.likelihood.log_likelihoods(*given)))
+        return [np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)]
 
     def disagreement(self, X: Singles, seen: tuple[float, float] = (-np.inf, np.inf)) -> float:
         """The Monte Carlo error of the mean output over the predictive standard deviation.

@@ -109,16 +109,16 @@ def read_weights(sample_weight: Any, other: Any) -> Floats | None:
     return weight
 
 
-def read_groups(groups: Any, other: Any) -> Ints | None:
-    """Codes that follow the order of the labels."""
+def read_groups(groups: Any, other: Any) -> Labels | None:
+    """The labels as text, in which 1, 1.0 and "1" are the same."""
     if groups is None:
         return None
     series = nw.from_native(groups, series_only=True, pass_through=True)
     cells = np.asarray(series.to_numpy() if isinstance(series, nw.Series) else groups).ravel()
     masked = np.ma.getmaskarray(groups).ravel() if np.ma.isMaskedArray(groups) else False
-    texts = Labels.of(cells.astype(str).tolist())
+    texts = Labels.of((cells if cells.dtype.kind == "f" else cells.astype(str)).tolist())
     check_aligned(groups if hasattr(groups, "iloc") else cells, other, "groups")
     blank = np.isin(texts.levels, ["", "nan", "None", "<NA>", "NaT"])[texts.codes] | masked
     if blank.any():
         raise ValueError(f"groups is missing in {name_rows(groups, blank)}. Label every row.")
-    return texts.codes
+    return texts

@@ -6,7 +6,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils import check_consistent_length
 
-from ..._core.types import Flags, Floats, Ints
+from ..._core.types import Flags, Floats
+from .cells import Labels
 
 
 def index_of(data: Any) -> Any:
@@ -93,13 +94,19 @@ def seconds(times: Any, data: Any) -> Floats:
     return np.asarray((times - times.min()) / np.timedelta64(1, "s"))
 
 
-def stations_of(*tables: Any) -> Ints | None:
-    """Codes for the levels of a MultiIndex other than its times."""
+def stations_of(*tables: Any) -> Labels | None:
+    """From the levels of a MultiIndex other than its times."""
     for index in map(index_of, tables):
         if index is not None and index.nlevels > 1 and (times := _time_level(index)) is not None:
             others = [
-                k for k in range(index.nlevels) if not index.get_level_values(k).equals(times)
+                level.factorize(sort=True, use_na_sentinel=False)
+                for level in map(index.get_level_values, range(index.nlevels))
+                if not level.equals(times)
             ]
-            codes = [index.get_level_values(k).factorize(sort=True)[0] for k in others]
-            return np.unique(np.transpose(codes), axis=0, return_inverse=True)[1].ravel()
+            codes = np.transpose([codes for codes, _ in others])
+            distinct, which = np.unique(codes, axis=0, return_inverse=True)
+            names = (
+                values[k].astype(str) for (_, values), k in zip(others, distinct.T, strict=True)
+            )
+            return Labels(which.ravel(), list(map(", ".join, zip(*names, strict=True))))
     return None

@@ -1,5 +1,6 @@
 """How the given rows relate to each other: their weights, times, groups and stations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,7 @@ class Design:
     time: Floats | None  # in seconds
     group: Ints | None
     station: Ints | None
+    names: Sequence[str] = ()  # of the `labels`
 
     @classmethod
     def read(cls, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> "Design":
@@ -35,12 +37,19 @@ class Design:
             check_aligned(y, X, "y")
         weight, times = read_weights(sample_weight, X), times_of(X, y)
         weight = np.ones(n) if weight is None else weight
+        group, station = read_groups(groups, X), stations_of(X, y)
         return cls(
             weight if _are_counts(weight) else weight / weight.max(),
             None if times is None else seconds(times, X),
-            read_groups(groups, X),
-            stations_of(X, y),
+            group and group.codes,
+            station and station.codes,
+            labels.levels if (labels := group or station) else (),
         )
+
+    @property
+    def labels(self) -> Ints | None:
+        """The groups, or else the stations."""
+        return self.station if self.group is None else self.group
 
     @property
     def counted(self) -> bool:
@@ -50,4 +59,4 @@ class Design:
     def take(self, rows: Any) -> "Design":
         fields = (self.time, self.group, self.station)
         time, group, station = (None if field is None else field[rows] for field in fields)
-        return Design(self.weight[rows], time, group, station)
+        return Design(self.weight[rows], time, group, station, self.names)

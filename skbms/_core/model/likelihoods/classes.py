@@ -15,6 +15,7 @@ from ...compiled.jit import LANES
 from ...compiled.kernels import blank
 from ...compiled.simd import load, splat, store, total
 from ...distributions.predictive import ClassForecast
+from ...distributions.shift import Shift, shifted_chances
 from ...types import Floats, Ints, Singles
 from ..paths import PowerPath
 from ..rows import Rows
@@ -118,10 +119,24 @@ class Classes:
         """A row for each class: whether it occurred, less its probability."""
         return y - np.exp(_log_chances(outputs[..., : y.shape[1]])).mean(axis=0)
 
+    def errors(
+        self, outputs: Singles, parameters: Floats, y: Singles
+    ) -> tuple[Floats, Floats, Singles]:
+        chances = np.exp(_log_chances(outputs[..., : y.shape[1]]))
+        mean = chances.mean(axis=0)
+        return y - mean, np.ones(y.shape[1]), (chances - mean).swapaxes(0, 1).astype(np.float32)
+
     def forecast(
-        self, outputs: Singles, n_rows: int, parameters: Floats, units: Any, noisy: bool
+        self,
+        outputs: Singles,
+        n_rows: int,
+        parameters: Floats,
+        units: Any,
+        noisy: bool,
+        shift: Shift | None = None,
     ) -> ClassForecast:
-        return ClassForecast(np.exp(_log_chances(outputs[..., :n_rows])).transpose(2, 0, 1))
+        draws = np.exp(_log_chances(outputs[..., :n_rows])).transpose(2, 0, 1)
+        return ClassForecast(draws if shift is None else shifted_chances(draws, shift.mean))
 
     def spread(self, outputs: Singles, parameters: Floats) -> Floats:
         """The standard deviation of the logistic distribution."""

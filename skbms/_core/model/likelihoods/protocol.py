@@ -13,6 +13,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...compiled.jit import method
+from ...distributions.shift import Shift
 from ...types import Floats, Ints, Singles
 from ..paths import Path
 from ..rows import Rows
@@ -97,8 +98,23 @@ class Likelihood(Protocol):
     def residuals(self, outputs: Singles, parameters: Floats, y: Singles) -> Floats:
         """One for each row, with mean 0 under the forecast, and free of the noise's scale."""
 
+    def errors(
+        self, outputs: Singles, parameters: Floats, y: Singles
+    ) -> tuple[Floats, Floats, Singles]:
+        """What a `Shift` is made from, with the rows along the last axis.
+
+        That is the residuals for each output, how much of its error each row shows, and in the
+        residuals' units how far each draw is above the mean: (output, draw, row).
+        """
+
     def forecast(
-        self, outputs: Singles, n_rows: int, parameters: Floats, units: Any, noisy: bool
+        self,
+        outputs: Singles,
+        n_rows: int,
+        parameters: Floats,
+        units: Any,
+        noisy: bool,
+        shift: Shift | None = None,
     ) -> Any: ...
 
     def spread(self, outputs: Singles, parameters: Floats) -> Floats:

@@ -11,6 +11,7 @@ the inputs is centred over the dense rows.
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ from ...compiled.simd import load, splat, store, total
 from ...distributions.limited import with_limits
 from ...distributions.mixtures import Mixture
 from ...distributions.predictive import Forecast, NetworkForecast, NoisyForecast
+from ...distributions.shift import Shift
 from ...distributions.units import OPEN, Units
 from ...types import Floats, Ints, Singles
 from ..paths import PrecisionPath
@@ -192,6 +194,20 @@ def _padded(y: Singles, n_rows: int) -> Singles:
     return data
 
 
+def _log_likelihoods(mixture: Mixture, y: Singles) -> Singles:
+    out = np.empty_like(mixture.location, order="C")
+    _pointwise(*mixture, _padded(y, 2), out)
+    return out[:, : y.shape[1]]
+
+
+def _scores(mixture: Mixture, y: Singles) -> tuple[Floats, Floats]:
+    """The normal score expected in each row's interval (Cox and Snell, 1968), and its chance."""
+    chances = mixture.cdf(y.T.astype(float)).clip(1e-4, 1 - 1e-4)
+    scores, mass = ndtri(chances), np.diff(chances)[:, 0]
+    fall = -np.diff(PEAK * np.exp(-(scores**2) / 2))[:, 0]
+    return np.where(mass > 1e-4, fall / np.maximum(mass, 1e-4), scores.mean(axis=1)), mass
+
+
 @dataclass(frozen=True)
 class Regression:
     """Noise of one `kind` of shape, whose scale depends on the inputs if ``scaled``."""
@@ -288,28 +304,37 @@ class Regression:
         return Mixture(self.kind, shapes, np.array(outputs[:, 0]), np.exp(root, out=root))
 
     def log_likelihoods(self, outputs: Singles, parameters: Floats, y: Singles) -> Singles:
-        out = np.empty_like(outputs[:, 0], order="C")
-        _pointwise(*self._mixture(outputs, parameters), _padded(y, 2), out)
-        return out[:, : y.shape[1]]
+        return _log_likelihoods(self._mixture(outputs, parameters), y)
 
     def residuals(self, outputs: Singles, parameters: Floats, y: Singles) -> Floats:
-        """The normal score expected in each row's interval (Cox and Snell, 1968)."""
-        chances = self._mixture(outputs, parameters).cdf(y.T.astype(float)).clip(1e-4, 1 - 1e-4)
-        scores, mass = ndtri(chances), np.diff(chances)[:, 0]
-        fall = -np.diff(PEAK * np.exp(-(scores**2) / 2))[:, 0]
-        return np.where(mass > 1e-4, fall / np.maximum(mass, 1e-4), scores.mean(axis=1))
+        return _scores(self._mixture(outputs, parameters), y)[0]
+
+    def errors(
+        self, outputs: Singles, parameters: Floats, y: Singles
+    ) -> tuple[Floats, Floats, Singles]:
+        mixture = self._mixture(outputs, parameters)
+        scores, mass = _scores(mixture, y)
+        swings = mixture.location - mixture.location.mean(axis=0)
+        swings /= np.sqrt((1 / mixture.root).mean(axis=0) ** 2 + swings.var(axis=0))
+        return scores[None], 1 - mass**2, swings[None, :, : len(scores)]
 
     def forecast(
-        self, outputs: Singles, n_rows: int, parameters: Floats, units: Units, noisy: bool
+        self,
+        outputs: Singles,
+        n_rows: int,
+        parameters: Floats,
+        units: Units,
+        noisy: bool,
+        shift: Shift | None = None,
     ) -> Forecast:
         mixture = self._mixture(outputs, parameters)
+        if shift is not None:
+            mixture = mixture.shifted(shift, noisy)
         if not noisy:
             return NetworkForecast(mixture.medians()[:, :n_rows], units)
-
-        def log_likelihoods(y: Singles) -> Singles:
-            return self.log_likelihoods(outputs, parameters, y)
-
-        return with_limits(NoisyForecast(mixture, n_rows, units, log_likelihoods))
+        return with_limits(
+            NoisyForecast(mixture, n_rows, units, partial(_log_likelihoods, mixture))
+        )
 
     def spread(self, outputs: Singles, parameters: Floats) -> Floats:
         return (1 / self._mixture(outputs, parameters).root).mean(axis=0, dtype=float)

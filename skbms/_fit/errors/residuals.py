@@ -1,0 +1,75 @@
+"""The training errors, and what they would have been had a row been left out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._core.distributions.shift import shifted_chances
+from ..._core.model.posterior import Posterior
+from ..._core.model.rows import Rows
+from ..._core.types import Floats, Ints, Singles
+from ..._data.prepared import Prepared
+from ..._predict.local import Testimony
+
+#: The draws are thinned until there are at most this many, and if it can be, this many in all rows.
+_DRAWS, _CELLS = (8, 120), 6e6
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Of the distinct rows: a number's normal score, or each class's 0 or 1 less its chance."""
+
+    values: Floats  # (row, output)
+    shown: Floats  # how much of its error each row shows. One deep under a floor shows none
+    swings: Singles  # how much higher than the mean each draw forecasts: (row, draw, output)
+    log_ratios: Singles  # of each draw's posterior density without the row to that with it
+    marks: Floats | None  # of the classes
+
+    @classmethod
+    def of(cls, posterior: Posterior, data: Prepared, rows: Rows) -> "Residuals":
+        affordable = _CELLS / len(rows.X) / posterior.network.n_means
+        posterior = posterior.thinned(int(np.clip(affordable, *_DRAWS)))
+        values, shown, swings, logs = posterior.errors(rows)
+        own = rows.weight / data.table.repeats
+        marks = None if data.classes is None else rows.y.T.astype(float)
+        shown = shown * np.minimum(own / np.median(own), 1)
+        return cls(values.T, shown, np.ascontiguousarray(swings.T), (-logs * own).T, marks)
+
+
+class LeftOut:
+    """Some rows, each as if the network had not seen it, by importance sampling.
+
+    In the fit a row pulls the network towards itself, which hides what it shares with its
+    neighbours.
+    """
+
+    def __init__(self, residuals: Residuals, rows: Ints, weight: Floats) -> None:
+        self.residuals, self.rows, self.weight = residuals, rows, weight * residuals.shown[rows]
+        logs = residuals.log_ratios[rows]
+        ratios = np.exp(logs - logs.max(axis=1, keepdims=True))
+        most = ratios.mean(axis=1, keepdims=True) * np.sqrt(ratios.shape[1])  # Ionides (2008)
+        ratios = np.minimum(ratios, most)
+        self.ratios = (ratios / ratios.sum(axis=1, keepdims=True)).astype(np.float32)[:, None]
+        self.errors = residuals.values[rows] - self.change(rows[:, None])[:, 0]
+        self.size = np.average(self.errors[:, 0] ** 2, weights=self.weight + 1e-12) + 1e-12
+
+    def change(self, others: Ints) -> Floats:
+        """How leaving each row out raises the forecasts of others: (row, other, output)."""
+        return np.hstack([self.ratios @ self.residuals.swings[each] for each in others.T])
+
+    def inflation(self, said: Testimony) -> float:
+        """How much larger the squared errors are than the testimony expects, if they are."""
+        squares = (self.errors - said.mean)[:, 0] ** 2 / said.variance()
+        found = np.average(squares, weights=self.weight + 1e-12) / self.size
+        return max(float(found), 1.0) if self.residuals.marks is None else 1.0
+
+    def gains(self, said: Testimony, inflation: float) -> Floats:
+        """What the testimony adds to each row's log density."""
+        if self.residuals.marks is not None:
+            marks = self.residuals.marks[self.rows]
+            before = (marks - self.errors).clip(1e-9, 1)
+            after = shifted_chances(before[:, None], said.mean)[:, 0]
+            return np.asarray(np.sum(marks * np.log(after / before), axis=1))
+        before, variance = self.errors[:, 0], said.variance(inflation)
+        squares = before**2 - (before - said.mean[:, 0]) ** 2 / variance
+        return np.asarray((squares / self.size - np.log(variance)) / 2)
