@@ -26,7 +26,6 @@ def _gradient(n, d, size):
     from skbms._core.model.likelihoods.regression import NOISES
     from skbms._core.model.model import Model
     from skbms._core.model.network import Network
-    from skbms._core.model.priors import WeightPrior
     from skbms._core.model.rows import Rows
     from skbms._core.sampling.hamiltonian import differentiate
     from skbms._core.sampling.state import bind
@@ -41,7 +40,7 @@ def _gradient(n, d, size):
     rng, network, count = np.random.default_rng(0), Network(d, (size,)), 3_000_000 // n
     X, y = rng.normal(size=(n, d)), rng.normal(size=n)
     theta, normal = rng.normal(size=network.n_weights) / 3, NOISES["gaussian"]
-    model = Model(network, WeightPrior.build(network, "ard"), normal)
+    model = Model.build(normal, np.arange(d), (size,))
     bound, state = bind(model, Rows(X, np.stack([y, y]), np.ones(n))), normal.draw_states(rng, 1)[0]
     state[LEVEL] = 1.0
     ours = fastest(lambda: loop(*bound, theta, state, count)) / count

@@ -12,7 +12,9 @@ from scipy import stats
 
 from skbms._core.model.likelihoods import protocol
 from skbms._core.model.likelihoods.classes import Classes
+from skbms._core.model.likelihoods.observed import SECOND_PRIOR
 from skbms._core.model.likelihoods.regression import NOISES
+from skbms._core.model.likelihoods.two_components import TwoComponents
 from skbms._core.model.model import Model
 from skbms._core.model.rows import Rows
 from skbms._core.sampling import paper as recipe
@@ -86,14 +88,19 @@ def censored(y):
 def z_scores(move, kind="gaussian", hidden=(2,), skip=False, prior="ard", record=exact, weight=1.0):
     """``kind`` is a noise or a number of classes."""
     rng, classes = np.random.default_rng(0), isinstance(kind, int)
+    two, noise = kind == "two", NOISES.get(kind, TwoComponents(**vars(NOISES["auto"])))
+    kind = "auto" if two else kind
     likelihood = (
-        Classes(kind) if classes else replace(NOISES[kind], precision_prior=(3.0, 1.0), caution=0.0)
+        Classes(kind) if classes else replace(noise, precision_prior=(3.0, 1.0), caution=0.0)
     )
     activation = "auto" if classes or kind == "auto" else "tanh"
     model = Model.build(likelihood, np.arange(2), hidden, activation, skip, prior)
     X, network = rng.normal(size=(6, 2)).astype(np.float32), model.network
     population = Population.from_prior(rng, model, REPLICATES)
     population.state[:, 0] = 1.0 if classes else rng.gamma(3.0, 1.0, REPLICATES)
+    if two:
+        state = np.c_[population.state, rng.normal(*SECOND_PRIOR, (REPLICATES, 3))]
+        population = replace(population, state=state)
 
     def forecast():
         named = map(network.named_weights, population.theta)
@@ -102,7 +109,7 @@ def z_scores(move, kind="gaussian", hidden=(2,), skip=False, prior="ard", record
         )
         if classes:
             return reference.log_chances(mean.reshape(REPLICATES, 6, -1))
-        precision, tail, skew = population.state.T[..., None]
+        precision, tail, skew = population.state.T[:3, :, None]
         shape = {"student": {"dof": tail}, "auto": {"tail": tail, "skew": skew}}.get(kind, {})
         return reference.noise(mean, reference.centred_scale(log_scale, precision), **shape)
 
@@ -123,6 +130,11 @@ def z_scores(move, kind="gaussian", hidden=(2,), skip=False, prior="ard", record
         y = np.eye(kind)[drawn].swapaxes(1, 2)
     else:
         y = record(forecast().rvs((REPLICATES, 6), random_state=rng))
+    if two:
+        location, logit, _ = network.outputs(population.theta, X)[..., :6].swapaxes(0, 1)
+        offset, slope, sharpness = population.state.T[3:, :, None]
+        second = record(rng.normal(offset + slope * location, np.exp(-sharpness)))
+        y = np.where((rng.logistic(size=logit.shape) < logit)[:, None], second, y)
     before = statistics()
     stranger = Population.from_prior(rng, model, 1).particle(
         0
@@ -155,6 +167,9 @@ def test_each_move(move, hidden, skip):
         ("heteroscedastic", exact),
         ("auto", exact),
         ("auto", rounded),
+        ("two", exact),
+        ("two", rounded),
+        ("two", censored),
         ("student", censored),
         ("gaussian", censored),
     ],

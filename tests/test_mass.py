@@ -7,7 +7,6 @@ from numba import njit
 from skbms._core.model.likelihoods.regression import Regression
 from skbms._core.model.model import Model
 from skbms._core.model.network import Network
-from skbms._core.model.priors import WeightPrior
 from skbms._core.model.rows import Rows
 from skbms._core.sampling.hamiltonian import multiply
 from skbms._core.sampling.mass import MassEstimator
@@ -21,7 +20,13 @@ def _multiply(*args):
 
 def transforms(network, X, y, theta=None, precision=4.0):
     """The matrices that `multiply` applies, and the prior precision."""
-    model = Model(network, WeightPrior.build(network, "gaussian"), Regression())
+    model = Model.build(
+        Regression(),
+        np.arange(network.n_inputs),
+        network.hidden,
+        skip=network.skip,
+        prior="gaussian",
+    )
     rng, rows = np.random.default_rng(0), Rows(X, np.stack([y, y]), np.ones(len(y)))
     problem, work = bind(model, rows)
     particle = Population.from_prior(rng, model, 1).particle(0)

@@ -24,6 +24,7 @@ from .._data.rows.design import Design
 from .._fit.effective_rows import Screen, effective_rows, is_settled
 from .._fit.plan import Plan
 from .._fit.result import BayesianFit
+from .._fit.run import run
 from .._fit.sizing import choose, stated_layers
 from .._fit.warm_start import warm_start
 from .._storage import format_2
@@ -156,8 +157,11 @@ class BayesianNetwork(Stored):
         name = "hybrid" if for_evidence and self.sampler == "auto" else self.sampler
         hidden, sampler = choose(self.hidden_layer_sizes, name, data.rows)
         settings = (self.n_chains, self.n_draws, self.n_steps, fixed_seed(self.random_state))
+        dependent = self.effective_n_samples is not None
         local = bool(self.local_effect) and not self._is_the_papers
-        return Plan(data, self._model(data, hidden), data.rows, sampler, *settings, local)
+        return Plan(
+            data, self._model(data, hidden), data.rows, sampler, *settings, local, dependent
+        )
 
     def _adopt(self, data: Prepared, attributes: dict[str, Any]) -> None:
         self.__dict__.update(attributes)
@@ -198,7 +202,7 @@ class BayesianNetwork(Stored):
             warm = warm_start(before, data, plan.model)
         self._met_news = warm is None or warm.surprised
         plan = plan.counting(*self._share(data, None if self._met_news else before))
-        self._adopt(data, plan.run(warm, self.n_jobs, bool(self.verbose)))
+        self._adopt(data, run(plan, warm, self.n_jobs, bool(self.verbose)))
 
     def _warn_if_chains_disagree(self) -> None:
         if not self._moving:

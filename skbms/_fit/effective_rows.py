@@ -7,8 +7,7 @@ import numpy as np
 from .._core.blas import one_blas_thread
 from .._core.model.likelihoods.protocol import Likelihood
 from .._core.model.model import Model
-from .._core.model.posterior import Posterior
-from .._core.sampling.chain import Chain
+from .._core.sampling.chain import Chain, pooled
 from .._core.types import Floats
 from .._data.prepared import Prepared
 from .._data.rows.dependence import belief_in_order, cells_vary, inflation
@@ -67,10 +66,8 @@ def effective_rows(data: Prepared, likelihood: Likelihood, screen: Screen) -> fl
     assert resume is not None
 
     def residuals(chain: Chain) -> Floats:
-        fields = (chain.draws.theta, chain.parameters, chain.log_likelihood)
-        posterior = Posterior(model.network, likelihood, *(field[None] for field in fields))
         with one_blas_thread():
-            return posterior.residuals(data.rows)
+            return pooled(model, [chain]).residuals(data.rows)
 
     def count(errors: Floats) -> float:
         with one_blas_thread():

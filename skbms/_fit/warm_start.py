@@ -1,13 +1,13 @@
 """Starting from an earlier fit. The data are read afresh, and only weights are carried over."""
 
 import zlib
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.model.likelihoods.protocol import LEVEL
 from .._core.model.model import Model
-from .._core.model.priors import ARD_DOF
 from .._core.sampling.state import Population
 from .._core.types import Flags, Floats, Singles
 from .._data.prepared import Prepared
@@ -83,7 +83,7 @@ def _same_model(before: BayesianFit, data: Prepared, model: Model) -> bool:
     old, new, schema = before.posterior.network, model.network, before.schema
     return (
         (schema.names, schema.levels.keys()) == (data.schema.names, data.schema.levels.keys())
-        and before.posterior.likelihood == model.likelihood
+        and before.posterior.likelihood.main() == model.likelihood
         and (old.hidden, old.skip, old.activation) == (new.hidden, new.skip, new.activation)
         and before.encoder.imputer is not None
     )
@@ -99,9 +99,10 @@ def _regress(old: Floats | Singles, new: Floats | Singles) -> Floats:
 def _translated(before: BayesianFit, ends: Population, data: Prepared, model: Model) -> Population:
     """Weights that compute on the new scales what the earlier ones did on theirs."""
     network, prior, columns = model.network, model.prior, data.table.columns
+    earlier = replace(before.posterior.network, gated=False)  # which `ends` are of
     mapping = _regress(before.encoder.encode(columns).values, data.rows.X)
     theta, state = np.zeros((len(ends.theta), network.n_weights)), ends.state.copy()
-    for old, new in zip(before.posterior.network.blocks, network.blocks, strict=True):
+    for old, new in zip(earlier.blocks, network.blocks, strict=True):
         weights, target = old.of(ends.theta), new.of(theta)
         if old.source:
             target[:] = weights
@@ -120,8 +121,7 @@ def _translated(before: BayesianFit, ends: Population, data: Prepared, model: Mo
                 block.of(theta)[:, 0] *= slope
         network.output.of(theta)[:, 0, -1] += shift
         state[:, LEVEL] /= max(slope**2, 1e-6)
-    typical = (ARD_DOF * prior.variance + prior.squares(theta)) / (ARD_DOF + prior.counts)
-    return Population(theta, np.where(prior.inferred, typical, prior.variance), state)
+    return Population(theta, prior.typical_variances(theta), state)
 
 
 def _surprised(before: BayesianFit, data: Prepared, model: Model, states: Population) -> bool:

@@ -55,6 +55,11 @@ class ErrorModel:
     offsets: Offsets | None = None
     local: LocalEffect | None = None
 
+    @property
+    def memory(self) -> float:
+        """The steps of a series that hold one step's worth of information on its mean."""
+        return float(1 + 2 * self.shares @ (1 / np.expm1(1 / self.lifetimes)))
+
     def shift(self, features: Singles, found: Ints | None) -> Shift | None:
         """What the training errors say of these rows'. ``found`` is from `Offsets.find`."""
         said, inflation, doubt = None, 1.0, np.zeros(1)

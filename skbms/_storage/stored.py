@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from .._core.distributions.units import Limit, Support, Units
 from .._core.model.likelihoods.classes import Classes
 from .._core.model.likelihoods.regression import Regression
+from .._core.model.likelihoods.two_components import TwoComponents
 from .._core.model.network import Network
 from .._core.model.posterior import Posterior
 from .._core.sampling.state import Population
@@ -34,7 +35,17 @@ RECORDS: dict[str, type] = {
     for record in (
         *(BayesianFit, GeneticFit, Pointwise, Posterior, Population, Network, Regression, Classes),
         *(Units, Support, Encoder, Numbers, Category, Imputer, Domain, ErrorModel),
-        *(Schema, MissingCodes, Outliers, Limit, History, Offsets, LocalEffect, Kernel),
+        *(
+            Schema,
+            MissingCodes,
+            Outliers,
+            Limit,
+            History,
+            Offsets,
+            LocalEffect,
+            Kernel,
+            TwoComponents,
+        ),
     )
 }
 

@@ -17,7 +17,9 @@ from .._data.prepared import Prepared
 from .._data.rows.design import Design
 from .._estimators.bayesian import BayesianNetwork
 from .._estimators.genetic import GAMLPRegressor
-from .._fit.plan import Plan
+from .._fit.finish import finish
+from .._fit.plan import Plan, Run
+from .._fit.run import complete
 from .._utils.parallel import Task, raise_first
 from .._utils.reports import describe
 from .._utils.wrappers import final_step, fit_arguments, unwrap
@@ -191,7 +193,7 @@ class Sampled(Candidate):
         plan = self._next(effort) or self.plan
         self.chains = self._kept(plan) + raise_first(list(results))
         self.plan, self.n_steps = plan, plan.n_steps
-        self.model._adopt(plan.data, plan.finish(self.chains))
+        self.model._adopt(plan.data, finish(Run(plan, self.chains)))
         self.history[effort], self.loo = self.standing().log_evidence, leave_one_out(self.model)
 
     def standing(self) -> Standing:
@@ -208,8 +210,12 @@ class Sampled(Candidate):
         gain = max(0.0, leader.history[max(leader.history)] - then)
         return float(gain * self.model.n_parameters_ / leader.model.n_parameters_)
 
+    def complete(self, n_jobs: int | None) -> None:
+        self.model._adopt(self.plan.data, complete(Run(self.plan, self.chains), n_jobs))
+
     def settle(self) -> None:
         plan = self.plan
         budget = {"n_steps": plan.n_steps, "n_chains": plan.n_chains, "random_state": plan.seed}
-        share = plan.share if plan.share < 1 else None  # which may be another candidate's
+        whole = self.model.effective_n_samples if plan.dependent else None
+        share = plan.share if plan.share < 1 else whole  # which may be another candidate's
         self.model.set_params(effective_n_samples=share, sampler=plan.sampler.name, **budget)

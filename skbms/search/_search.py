@@ -284,10 +284,16 @@ class BayesFactorSearchCV(
         for name in ("n_features_in_", "feature_names_in_", "classes_"):
             if hasattr(winner.estimator, name):
                 setattr(self, name, getattr(winner.estimator, name))
-        members = [(1.0, winner.estimator)] if self.refit else []
+        members = [(1.0, winner)] if self.refit else []
         if self.average:
             pairs = zip(results["probability"].tolist(), pool.candidates, strict=True)
-            members = [(p, c.estimator) for p, c in pairs if p >= _NEGLIGIBLE]
+            members = [(p, c) for p, c in pairs if p >= _NEGLIGIBLE]
+        fallback = race.best_linear(winner) if self.linear_fallback else None
+        for used in dict.fromkeys(
+            [*[winner] * bool(self.refit), fallback, *(c for _, c in members)]
+        ):
+            if isinstance(used, Sampled):
+                used.complete(self.n_jobs)
         self.result_ = Outcome(
             decision,
             column,
@@ -296,8 +302,8 @@ class BayesFactorSearchCV(
             int(count),
             self.param_grid is None,
             {k: repr(c.error) for k, c in enumerate(pool.candidates) if c.error},
-            members,
-            race.best_linear(winner).estimator if self.linear_fallback else None,
+            [(p, c.estimator) for p, c in members],
+            fallback and fallback.estimator,
             winner.tau,
         )
         winner.settle()

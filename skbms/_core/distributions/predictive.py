@@ -92,7 +92,11 @@ class NoisyForecast:
     ) -> None:
         self.mixture, self.rows, self.units = mixture, slice(n_rows), units
         self.support, self.log_likelihoods = units.support, log_likelihoods
-        self.atoms: tuple[float, ...] = units.support[:2]  # values with a probability of their own
+        #: Values with a probability of their own.
+        self.atoms: tuple[float, ...] = (
+            *units.support[:2],
+            np.inf if units.pile is None else units.pile,
+        )
 
     def within(self, support: Support) -> "NoisyForecast":
         """The same forecast, as it would be recorded under another support."""
@@ -125,7 +129,7 @@ class NoisyForecast:
     def cdf(self, y: Floats) -> Floats:
         edge = self.support.upper_edge(y)
         return np.where(
-            np.isinf(edge), edge > 0, self.mixture.cdf(self.units.apply(edge)).clip(0, 1)
+            np.isinf(edge), edge > 0, self.mixture.cdf(self.units.reached(edge)).clip(0, 1)
         )
 
     def quantiles(self, levels: Floats) -> Floats:
@@ -150,12 +154,15 @@ class NoisyForecast:
         logs = self.log_likelihoods(ends)
         top = logs.max(axis=0)
         density = top + np.log(np.exp(logs - top).mean(axis=0, dtype=float)) + jacobian
+        if (pile := self.units.pile) is not None:
+            sides = np.tile([np.nextafter(pile, -np.inf), pile], (len(y), 1))
+            density = np.where(y == pile, np.log(np.diff(self.cdf(sides))[:, 0] + 1e-12), density)
         slack = self.support.step / 2
         possible = (y >= self.support.floor - slack) & (y <= self.support.ceiling + slack)
         return np.where(possible, density, -np.inf)
 
     def sample(self, chooser: Generator, scores: Floats) -> Floats:
-        picks = chooser.integers(len(self.mixture.shapes), size=scores.shape[1])
+        picks = chooser.integers(self.mixture.n_draws, size=scores.shape[1])
         return self._recorded(self.mixture.sample(picks, scores))
 
 

@@ -12,6 +12,8 @@ from ..types import Floats, Singles
 OPEN = 1e15
 #: Far beyond any standardised value that means something.
 LIMIT = 1e9
+#: Standardised values this close to a pile are part of it.
+PILE_REACH = 1e-4
 _LEAST_DOUBT = 1e-9
 
 
@@ -97,6 +99,7 @@ class Units(NamedTuple):
     support: Support = Support()
     seen: tuple[float, float] = (-np.inf, np.inf)  # the training range, under a transform
     limits: tuple[Limit, ...] = ()  # in forecasts, these replace the support's; outermost first
+    pile: float | None = None  # a value with a probability of its own, off any grid and limit
 
     @property
     def unlimited(self) -> Support:
@@ -144,9 +147,21 @@ class Units(NamedTuple):
     def invert(self, z: Floats | Singles) -> Floats:
         """To true values."""
         values = np.multiply(z, self.spread, dtype=np.float64) + self.mean
-        if self.power is None:
-            return values
-        return np.asarray(self.unit * unwarp(values, *self.warp) + (self.unit - self.offset))
+        if self.power is not None:
+            values = self.unit * unwarp(values, *self.warp) + (self.unit - self.offset)
+        if self.pile is not None:
+            values = np.where(
+                abs(z - self.apply(np.array(self.pile))) < PILE_REACH, self.pile, values
+            )
+        return values
+
+    def reached(self, y: Floats) -> Floats:
+        """`apply`, for a distribution function: a pile is wholly below a value or wholly above."""
+        z = self.apply(y)
+        if self.pile is None:
+            return z
+        low, high = self.apply(np.array(self.pile)) + np.array([-PILE_REACH, PILE_REACH])
+        return np.where(y < self.pile, z.clip(max=low), z.clip(min=high))
 
     def log_slope(self, y: Floats) -> Floats:
         """The log Jacobian of `apply`."""

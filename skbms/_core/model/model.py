@@ -13,6 +13,7 @@ class Model:
     network: Network
     prior: WeightPrior
     likelihood: Likelihood
+    settings: tuple[str, float, Ints]  # of the prior: its kind and scale, and the families
 
     @classmethod
     def build(
@@ -27,10 +28,16 @@ class Model:
     ) -> "Model":
         """``families`` has an entry for each input: see `WeightPrior.build`."""
         shape = (len(families), hidden, skip, likelihood.scaled, activation, likelihood.n_means)
-        network, gain = Network(*shape), likelihood.gain
+        network, settings = Network(*shape, likelihood.gated), (prior, prior_scale, families)
         return cls(
-            network, WeightPrior.build(network, prior, prior_scale, families, gain), likelihood
+            network, WeightPrior.build(network, *settings, likelihood.gain), likelihood, settings
         )
+
+    def under(self, likelihood: Likelihood) -> "Model":
+        """The same layers and prior, with the outputs that another likelihood needs."""
+        network, (prior, scale, families) = self.network, self.settings
+        shape = network.hidden, network.activation, network.skip
+        return self.build(likelihood, families, *shape, prior, scale)
 
     @property
     def n_parameters(self) -> int:

@@ -36,7 +36,9 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Network:
-    """Hidden layers, ``n_means`` linear outputs and, if ``scaled``, one for the noise scale.
+    """Hidden layers, ``n_means`` linear outputs, and perhaps two more.
+
+    Those are the logit of a second component if it is ``gated``, and the noise scale if ``scaled``.
 
     The tape holds the inputs and then each hidden layer, each followed by a row of ones;
     the outputs; the derivatives of all but the inputs; and a spare row.
@@ -48,6 +50,7 @@ class Network:
     scaled: bool = False
     activation: str = "tanh"
     n_means: int = 1
+    gated: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the cached properties, which would change the key of a cached result."""
@@ -67,11 +70,12 @@ class Network:
             add("hidden", source, width, source + width, size, codes=codes)
             source, width = source + width, size + 1
         mean, deep = source + width, bool(self.hidden)
-        add("output", source, width, mean, self.n_outputs if deep else self.n_means)
+        add("output", source, width, mean, self.n_outputs - (self.scaled and not deep))
         if self.skip and deep:
             add("skip", 0, self.n_inputs, mean, self.n_means, adds=True)
         if self.scaled:
-            add("noise", 0, self.n_inputs, mean + self.n_means, 1, codes=(TANH, TANH), adds=deep)
+            last = mean + self.n_outputs - 1
+            add("noise", 0, self.n_inputs, last, 1, codes=(TANH, TANH), adds=deep)
         return tuple(blocks)
 
     @cached_property
@@ -86,7 +90,7 @@ class Network:
 
     @property
     def n_outputs(self) -> int:
-        return self.n_means + self.scaled
+        return self.n_means + self.gated + self.scaled
 
     @property
     def n_weights(self) -> int:
@@ -126,7 +130,9 @@ class Network:
         output = self.output.of(theta)
         named["output_weights"] = output[..., means, :-1]
         named["output_bias"] = output[..., means, -1]
-        if self.output.n_targets > self.n_means:
+        if self.gated:
+            named["second_weights"], named["second_bias"] = output[..., 1, :-1], output[..., 1, -1]
+        if self.scaled and self.hidden:
             named["noise_unit_weights"] = output[..., -1, :-1]
             named["noise_bias"] = output[..., -1, -1]
         for block in self.blocks[len(self.hidden) + 1 :]:

@@ -16,6 +16,8 @@ UNIFORM_LIMIT = 100.0
 LOG_SCALE_LIMIT = 3.0
 #: Gives that log scale a prior spread of about 0.5 from each of its two sources.
 _NOISE_VARIANCE = 0.25 / LOG_SCALE_LIMIT**2
+#: Of the bias in the logit of a second component, which may well be rare.
+_GATE_VARIANCE = 9.0
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,10 @@ class WeightPrior:
                 groups[:, :fan_in] = add(2 * gain / fan_in)
             if block.name != "skip":
                 groups[:, fan_in] = add(gain, infer=block.name != "output")
-            if block.name == "output" and block.n_targets > network.n_means:
+            if block.name == "output" and network.gated:
+                groups[1, :fan_in] = add(2 / fan_in if block.source else 1 / n_families)
+                groups[1, fan_in] = add(_GATE_VARIANCE, infer=False)
+            if block.name == "output" and network.scaled and network.hidden:
                 groups[-1] = add(_NOISE_VARIANCE * 2 / fan_in)
         return cls(kind, group, np.array(variance), np.array(inferred, dtype=np.int64))
 
@@ -82,6 +87,11 @@ class WeightPrior:
         """Each group's sum of squared weights, for each row of ``thetas``."""
         order, starts = np.argsort(self.group, kind="stable"), self.counts.cumsum() - self.counts
         return np.add.reduceat(np.c_[thetas[:, order] ** 2, np.zeros(len(thetas))], starts, axis=1)
+
+    def typical_variances(self, thetas: Floats) -> Floats:
+        """Of the groups, for each row of ``thetas``."""
+        typical = (ARD_DOF * self.variance + self.squares(thetas)) / (ARD_DOF + self.counts)
+        return np.where(self.inferred, typical, self.variance)
 
     def log_density(self, thetas: Floats, groups: Ints | slice = slice(None)) -> Floats:
         """Of each row, or of some groups in it. Inferred variances are integrated out."""

@@ -8,7 +8,7 @@ from ..compiled.jit import LANES, TRUE, ZERO, inner, kernel
 from ..compiled.kernels import FED, FROM_CODES, N_SOURCES, blank
 from ..compiled.simd import load, store
 from ..model.categories import Categories
-from ..model.likelihoods.protocol import move
+from ..model.likelihoods.protocol import misfit, move
 from ..model.model import Model
 from ..model.rows import Rows
 from ..types import Floats, Ints, Singles
@@ -74,11 +74,11 @@ def refill(rng: np.random.Generator, problem: Problem, runs: Singles) -> None:
 
 
 @kernel
-def _move(observed: Any, rng: Any, tape: Singles, state: Floats, n_moves: int) -> float:
-    current = 0.0
+def move_noise(observed: Any, rng: Any, tape: Singles, state: Floats, n_moves: int) -> float:
+    """On a tape of nothing but the outputs and their derivatives. Returns the misfit."""
     for _ in range(n_moves):
-        current = move(observed, rng, tape, ZERO, tape.shape[0] // 2, state, TRUE)
-    return current
+        move(observed, rng, tape, ZERO, tape.shape[0] // 2, state, TRUE)
+    return misfit(observed, tape, ZERO, tape.shape[0] // 2, state)
 
 
 class NoiseUpdater:
@@ -98,7 +98,7 @@ class NoiseUpdater:
         while self.network.scaled and abs(self.outputs[-1].mean()) > _SATURATED:
             self.network.shrink_noise(theta, 0.7)
             self._evaluate(theta)
-        return _move(self.observed, rng, self.tape, state, n_moves)
+        return move_noise(self.observed, rng, self.tape, state, n_moves)
 
     def _evaluate(self, theta: Floats) -> None:
         for first in range(0, len(self.X), _CHUNK):

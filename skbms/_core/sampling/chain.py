@@ -1,5 +1,6 @@
 """What one chain returns, whichever sampler ran it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ..model.likelihoods.protocol import LEVEL
 from ..model.model import Model
+from ..model.posterior import Posterior
 from ..model.rows import Rows
 from ..types import Floats
 from .state import Population
@@ -71,3 +73,14 @@ class Chain:
     def moving(self) -> bool:
         """A sampler that tests no move has no such statistics, and always moves."""
         return all(self.stats[k].mean() > least for k, least in _STILL.items() if k in self.stats)
+
+
+def pooled(model: Model, chains: Sequence[Chain], jacobian: float = 0.0) -> Posterior:
+    """``jacobian`` takes the log likelihood into the user's units."""
+    return Posterior(
+        model.network,
+        model.likelihood,
+        np.stack([chain.draws.theta for chain in chains]),
+        np.stack([chain.parameters for chain in chains]),
+        np.stack([chain.log_likelihood for chain in chains]) + jacobian,
+    )

@@ -8,22 +8,16 @@ import numpy as np
 from ..blas import one_blas_thread
 from ..model.likelihoods.protocol import LEVEL
 from ..model.model import Model
-from ..model.posterior import Posterior
 from ..model.rows import Rows
-from .chain import Chain
+from .chain import Chain, pooled
 from .restart import BREAKTHROUGH, go_together
 
 #: Noise is wide where it is this many times the typical. At most so many such rows are looked at.
 _WIDE, _MAX_ROWS = 3.0, 600
 
 
-def _last_draws(chain: Chain, model: Model, count: int) -> Posterior:
-    fields = (chain.draws.theta, chain.parameters, chain.log_likelihood)
-    return Posterior(model.network, model.likelihood, *(field[None, -count:] for field in fields))
-
-
 def _wide_rows(chain: Chain, rows: Rows, model: Model) -> Rows:
-    last = _last_draws(chain, model, 1)
+    last = pooled(model, [chain]).thinned(1)
     parts = (rows.X[batch] for batch in last.batches(len(rows.X)))
     spread = np.hstack(
         [last.likelihood.spread(last.outputs(X), last.flat[1])[: len(X)] for X in parts]
@@ -39,17 +33,17 @@ def uncovered(chain: Chain, rows: Rows, model: Model, run: Callable[..., Chain])
     The other is ``run`` under normal noise of one width, which leaves a signal nowhere to hide, and
     then goes on under the model's own. ``run`` takes a model, and any state to resume from.
     """
-    if not model.likelihood.scaled:
+    if not model.likelihood.scaled or model.likelihood.gated:
         return chain
     with one_blas_thread():
-        wide, first = _wide_rows(chain, rows, model), _last_draws(chain, model, 4)
+        wide, first = _wide_rows(chain, rows, model), pooled(model, [chain]).thinned(4)
         if len(wide.X) < 2 or not go_together(wide.X, first.residuals(wide)[0]):
             return chain
     start = run(replace(model, likelihood=model.likelihood.plainest())).draws.take([-1])
     start.state[:, LEVEL + 1 :] = chain.draws.state[-1, LEVEL + 1 :]
     model.network.shrink_noise(start.theta, 0.0)
     other = run(model, start)
-    gains = (_last_draws(other, model, 4).pointwise(wide) - first.pointwise(wide)).mean(axis=0)
+    gains = (pooled(model, [other]).thinned(4).pointwise(wide) - first.pointwise(wide)).mean(axis=0)
     if gains @ wide.weight < BREAKTHROUGH * wide.n:
         return chain
     missed = chain.missed + float(gains @ wide.weight)

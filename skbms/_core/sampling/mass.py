@@ -97,7 +97,7 @@ class MassEstimator:
     def __init__(self, model: Model, rows: Rows, problem: Problem) -> None:
         self.likelihood, self.rows, self.problem = model.likelihood, rows, problem
         network = model.network
-        self.panels = _panels(network)
+        self.panels, self.n_outputs = _panels(network), network.n_outputs
         widths = self.panels[:, 1]
         self.width, self.size = int(widths.max()), int(widths @ widths)
         self.scratch = blank(self.width, _CHUNK)
@@ -125,7 +125,7 @@ class MassEstimator:
         misfits(
             tape, blocks, observed, first, lag, state, particle.theta[None], weights, np.empty(1)
         )
-        outputs = tape[first : first + self.likelihood.n_means + self.likelihood.scaled, :n]
+        outputs = tape[first : first + self.n_outputs, :n]
         curvature = self.likelihood.curvature(self.rows, outputs, state)
         working = np.zeros((2, tape.shape[1]), dtype=np.float32)
         working[0, :n] = np.maximum(curvature[0], 1e-4 * self.rows.weight)

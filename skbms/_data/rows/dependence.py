@@ -4,6 +4,7 @@ One rule serves series, stations that share dates, groups and repeated measureme
 products of the residuals over the pairs of rows that may depend on each other, each pair weighted
 by how alike its inputs are, and divide by the sum over single rows. That is the factor by which the
 dependence inflates the variance of a linear fit (Liang and Zeger, 1986; Driscoll and Kraay, 1998).
+That is for the slopes. The level may be far less sure, which the error model allows for.
 """
 
 import numpy as np
@@ -43,13 +44,13 @@ def belief_in_order(table: Table, residuals: Floats) -> float:
 
 
 def _likeness(X: Singles) -> Floats:
-    """Rows whose dot product is how alike their inputs are. The constant counts as one input."""
+    """Rows whose dot product is how alike their inputs are."""
     centred = X - X.mean(axis=0, dtype=float)
     size, centred = X.shape[1], (centred / (centred.std(axis=0) + 0.1)).clip(-3, 3)
     if size > _MAX_FEATURES:
         centred = centred @ np.random.default_rng(0).normal(size=(size, _MAX_FEATURES))
         centred /= np.sqrt(_MAX_FEATURES)
-    return np.column_stack([np.ones(len(X)), centred])
+    return centred if size else np.ones((len(X), 1))
 
 
 def _beyond_chance(excess: float, variance: float) -> float:

@@ -33,11 +33,6 @@ def _slots(table: Table) -> tuple[Ints, float]:
     return (np.arange(len(table.source)), 0.0) if time is None else slots(time)
 
 
-def _memory(model: ErrorModel) -> float:
-    """The steps of a series that hold one step's worth of information on its mean."""
-    return float(1 + 2 * model.shares @ (1 / np.expm1(1 / model.lifetimes)))
-
-
 def _by_group_and_time(table: Table, residuals: Floats, belief: float) -> ErrorModel:
     labels, z = table.design.labels, residuals[table.source]
     z, group, model = z - z.mean(axis=0), 0.0, ErrorModel(0.0, 0.0, np.empty(0), np.empty(0), 0.0)
@@ -52,8 +47,8 @@ def _by_group_and_time(table: Table, residuals: Floats, belief: float) -> ErrorM
     if labels is None or not group:
         return model
     # Part of what a group's rows share is only slow noise, which its later rows will not.
-    count, seen = counts / _memory(model), np.unique(labels)
-    lasting = group - (1 - group) * (_memory(model) - 1) / counts[seen].mean()
+    count, seen = counts / model.memory, np.unique(labels)
+    lasting = group - (1 - group) * (model.memory - 1) / counts[seen].mean()
     names = [table.design.names[k] for k in seen]
     offsets = Offsets(names, means[seen], count[seen], lasting) if lasting > 0 else None
     return replace(model, group=group, offsets=offsets)
@@ -73,10 +68,8 @@ def _folds(table: Table, model: ErrorModel) -> Ints | None:
     return folds if np.ptp(folds) else None
 
 
-def fit_errors(
-    data: Prepared, rows: Rows, posterior: Posterior, local: bool
-) -> tuple[ErrorModel | None, Residuals]:
-    """The model is None if the errors are independent."""
+def fit_errors(data: Prepared, rows: Rows, posterior: Posterior, local: bool) -> ErrorModel | None:
+    """None if the errors are independent."""
     table, residuals = data.table, Residuals.of(posterior, data, rows)
     model = _by_group_and_time(table, residuals.values, belief_in_order(table, residuals.values.T))
     if not local:
@@ -85,4 +78,4 @@ def fit_errors(
         strength = posterior.input_strength.mean(axis=(0, 1))
         model = replace(model, local=choose_local(data, residuals, strength, _folds(table, model)))
     related = model.group or model.common or len(model.shares) or model.local
-    return model if related else None, residuals
+    return model if related else None

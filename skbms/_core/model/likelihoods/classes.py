@@ -68,7 +68,7 @@ class Classes:
     #: Logits spread about twice as far as a standardised number does. Classes also have sharper
     #: edges: on development splits of 13 tables, widening the hidden layers too gained 2%.
     gain = 4.0
-    scaled, n_parameters = False, 0
+    scaled, gated, n_parameters = False, False, 0
 
     @property
     def n_means(self) -> int:
@@ -85,6 +85,8 @@ class Classes:
 
     def plainest(self) -> "Classes":
         return self
+
+    main = plainest
 
     def path(self, rows: Rows) -> PowerPath:
         return PowerPath(rows.n)

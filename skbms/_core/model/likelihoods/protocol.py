@@ -50,6 +50,10 @@ class Likelihood(Protocol):
         """Whether the network has an output for the noise scale."""
 
     @property
+    def gated(self) -> bool:
+        """Whether it has one for the logit of a second component."""
+
+    @property
     def gain(self) -> float:
         """Multiplies the prior variance of every weight but the noise's."""
 
@@ -63,6 +67,9 @@ class Likelihood(Protocol):
 
     def bind(self, rows: Rows) -> Any:
         """The record that compiled code calls. Its ``data`` has a column for each row."""
+
+    def main(self) -> "Likelihood":
+        """Itself, without any second component."""
 
     def plainest(self) -> "Likelihood":
         """Its counterpart under which no row can be explained away as noisier than the rest."""
