@@ -59,7 +59,7 @@ class _Chooser:
         self.points = _Points(of_row, row, fold[row], count, errors)
         self.features: Singles = data.encoder.encode(table.columns.take(row)).values
         rows = np.random.default_rng(0).permutation(len(key))[:_MAX_LEFT_OUT]
-        self.left = LeftOut(residuals, rows, table.repeats[rows] / table.repeats.min())
+        self.left = LeftOut(residuals, rows)
         self.own, self.blocked = of_row[rows], folds is not None
         self.sample = self.features[self.own]
 

@@ -24,6 +24,7 @@ class Residuals:
     swings: Singles  # how much higher than the mean each draw forecasts: (row, draw, output)
     log_ratios: Singles  # of each draw's posterior density without the row to that with it
     marks: Floats | None  # of the classes
+    worth: Floats  # in independent rows
 
     @classmethod
     def of(cls, posterior: Posterior, data: Prepared, rows: Rows) -> "Residuals":
@@ -32,8 +33,9 @@ class Residuals:
         values, shown, swings, logs = posterior.errors(rows)
         own = rows.weight / data.table.repeats
         marks = None if data.classes is None else rows.y.T.astype(float)
+        worth = data.table.repeats / data.table.repeats.min() * min(rows.n / data.table.count, 1)
         shown = shown * np.minimum(own / np.median(own), 1)
-        return cls(values.T, shown, np.ascontiguousarray(swings.T), (-logs * own).T, marks)
+        return cls(values.T, shown, np.ascontiguousarray(swings.T), (-logs * own).T, marks, worth)
 
 
 class LeftOut:
@@ -43,8 +45,9 @@ class LeftOut:
     neighbours.
     """
 
-    def __init__(self, residuals: Residuals, rows: Ints, weight: Floats) -> None:
-        self.residuals, self.rows, self.weight = residuals, rows, weight * residuals.shown[rows]
+    def __init__(self, residuals: Residuals, rows: Ints) -> None:
+        self.residuals, self.rows = residuals, rows
+        self.weight = residuals.worth[rows] * residuals.shown[rows]
         logs = residuals.log_ratios[rows]
         ratios = np.exp(logs - logs.max(axis=1, keepdims=True))
         most = ratios.mean(axis=1, keepdims=True) * np.sqrt(ratios.shape[1])  # Ionides (2008)
