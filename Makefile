@@ -14,7 +14,7 @@ environment = $(PYTHON) -m venv $(1) && $(1)/bin/python -m pip install -q $(2) &
 .venv/dev-ready: .venv/ready
 	$(call environment,.venv,-e ".[dev]")
 .venv-bench/ready: pyproject.toml benchmarks/requirements.txt
-	$(call environment,.venv-bench,-e ".[examples]" -r benchmarks/requirements.txt)
+	$(call environment,.venv-bench,-e ".[plot]" -r benchmarks/requirements.txt)
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo.py

@@ -191,7 +191,7 @@ class LeaveOneOut:
     block: Ints = field(repr=False)
     repeats: Floats | float = field(default=1.0, repr=False)
 
-    def difference(self, other: "LeaveOneOut") -> tuple[float, float]:
+    def difference(self, other: LeaveOneOut) -> tuple[float, float]:
         """This minus another fit's on the same rows, and the standard error of that.
 
         Parameters

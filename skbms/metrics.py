@@ -8,7 +8,7 @@ Observations come first, as in scikit-learn. For a scorer greater is better, exc
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,7 +42,6 @@ __all__ = [
     "skill",
 ]
 
-F = TypeVar("F", bound=Callable[..., Any])
 Weights = ArrayLike | None
 
 #: Evenly spread quantiles that stand for a forecast in `neg_crps`, to about 0.1%.
@@ -55,7 +54,7 @@ def _request() -> Any:
     return request
 
 
-def _scorer(function: F) -> F:
+def _scorer[F: Callable[..., Any]](function: F) -> F:
     """Give a function what scikit-learn looks for before it passes weights to a scorer."""
     vars(function).update(get_metadata_routing=_request, _accept_sample_weight=partial(bool, 1))
     return function

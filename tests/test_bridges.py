@@ -75,16 +75,11 @@ def test_a_search_states_the_smaller_error_of_a_bridge():
     assert results["ln_bf_se"][at] < np.hypot(*alone) / 2
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_smoothing_matches_arviz():
-    import arviz
+    from arviz_stats.base import array_stats
 
     log_ratios = np.random.default_rng(0).standard_t(8, (30, 400)) * np.c_[np.linspace(0.2, 2, 30)]
-    theirs = arviz.psislw(log_ratios.copy()) if hasattr(arviz, "psislw") else None
-    if theirs is None:
-        from arviz_stats.base import array_stats
-
-        theirs = array_stats.psislw(-log_ratios)
+    theirs = array_stats.psislw(-log_ratios)
     for got, expected in zip(smoothed_weights(log_ratios), theirs, strict=True):
         np.testing.assert_allclose(got, expected, atol=1e-6)
 

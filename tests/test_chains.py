@@ -68,9 +68,11 @@ def test_a_rare_level_that_is_noisy_stays_so():
 
 
 def test_arviz_takes_the_draws_and_their_statistics():
-    arviz = pytest.importorskip("arviz")
+    import arviz
+
     model = brief().fit(X[:200], y[:200])
-    stats = arviz.from_dict(model.posterior_, sample_stats=model.sample_stats_).sample_stats
+    tree = arviz.from_dict({"posterior": model.posterior_, "sample_stats": model.sample_stats_})
+    stats = tree.sample_stats
     assert dict(stats.sizes) == {"chain": 2, "draw": 30}
     assert 0.5 < float(stats["acceptance_rate"].mean()) <= 1
 

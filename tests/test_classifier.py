@@ -39,7 +39,10 @@ def test_the_evidence_against_brute_force(labels, size, prior, activation):
 
 
 def test_size_zero_is_logistic_regression():
-    model, peer = brief(0, n_draws=200).fit(X, y), LogisticRegression(C=1e9, tol=1e-8).fit(X, y)
+    model, peer = (
+        brief(0, n_draws=200).fit(X, y),
+        LogisticRegression(alpha=1e-9, tol=1e-8).fit(X, y),
+    )
     np.testing.assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=0.01)
     deviance = 2 * log_loss(y, peer.predict_proba(X), normalize=False)
     assert model.aic_ == pytest.approx(deviance + 6, abs=0.05)

@@ -257,7 +257,7 @@ DAYS = pd.date_range("2020", periods=80)
 
 
 def first_test_day(model, X, y):
-    return float(X.index.min().dayofyear)
+    return float(X.index.min().day_of_year)
 
 
 @pytest.mark.parametrize("cv", [3, TimeSeriesSplit(3)])

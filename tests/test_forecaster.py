@@ -118,7 +118,7 @@ def test_inputs_match_pandas():
     }
     np.testing.assert_allclose(X[list(expected)], pd.DataFrame(expected).loc[X.index])
     np.testing.assert_array_equal(y, record["level"].shift(-5)[X.index])
-    angle = 2 * np.pi * (X.index.dayofyear + 4) / 365.25
+    angle = 2 * np.pi * (X.index.day_of_year + 4) / 365.25
     np.testing.assert_allclose(X["season_sin"], np.sin(angle), atol=0.03)
 
 

@@ -60,7 +60,7 @@ def source(kind, directory):
 
 @pytest.mark.parametrize(
     ("version", "kind", "pins"),
-    [("3.11", "wheel", OLDEST), ("3.12", "sdist", []), ("3.13", "git", [])],
+    [("3.14", "wheel", OLDEST), ("3.15", "sdist", []), ("3.15", "git", [])],
 )
 def test_install(version, kind, pins, tmp_path):
     subprocess.check_call([interpreter(version), "-m", "venv", tmp_path / "env"])
@@ -89,7 +89,7 @@ def test_install(version, kind, pins, tmp_path):
     # The tests that lean hardest on the dependencies, against the installed package.
     for cache in caches:
         cache.unlink()
-    tools = ["pytest", "hypothesis", "pandas", "matplotlib", "pyarrow<21" if pins else "pyarrow"]
+    tools = ["pytest", "hypothesis", "pandas", "matplotlib", "pyarrow"]
     subprocess.check_call([python, "-m", "pip", "install", "-q", *tools, *pins])
     for name in ("tests", "benchmarks", "examples"):
         shutil.copytree(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_watched: ContextVar[tuple["Stop", ...]] = ContextVar("watched", default=())
+_watched: ContextVar[tuple[Stop, ...]] = ContextVar("watched", default=())
 _listener: ContextVar[Callable[[float], None] | None] = ContextVar("listener", default=None)
 
 

@@ -97,7 +97,7 @@ class Folds:
     @classmethod
     def draw(
         cls, cv: Any, estimators: Sequence[Any], X: Any, y: Any, groups: Any, params: Any
-    ) -> "Folds":
+    ) -> Folds:
         X, y, groups = indexable(X, y, groups)
         params = {name: value for name, value in (params or {}).items() if value is not None}
         groups = params.pop("groups", groups)

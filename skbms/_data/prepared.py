@@ -63,7 +63,7 @@ class Prepared:
         count = float(np.float32(share * self.table.n_given))
         return self.rows._replace(weight=self.table.weight).worth(count)
 
-    def by_default(self) -> "Prepared":
+    def by_default(self) -> Prepared:
         """The same table as the default estimator would encode it."""
         if self.reading == Reading():
             return self

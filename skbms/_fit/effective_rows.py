@@ -32,7 +32,7 @@ class Screen(NamedTuple):
     fewest: float  # that they can be worth
 
     @classmethod
-    def of(cls, data: Prepared) -> "Screen":
+    def of(cls, data: Prepared) -> Screen:
         table, X = data.table, data.rows.X
         with one_blas_thread():
             ridge = Ridge(X, table.weight)

@@ -64,7 +64,7 @@ class Plan:
     def hybrid(self) -> bool:
         return self.sampler == HYBRID
 
-    def counting(self, share: float, screened: float = 1.0) -> "Plan":
+    def counting(self, share: float, screened: float = 1.0) -> Plan:
         """The same, with the given rows worth this share of their number."""
         return replace(self, rows=self.data.counting(share), share=share, screened=screened)
 

@@ -89,7 +89,8 @@ class _Screen:
         precision = np.clip(1 / (spread**2 + 1e-12), *self.state[PRECISION] * np.array([0.1, 100]))
         state = np.array([precision, 0.3, 0.0, offset - slope * move, slope, -np.log(width)])
         chance = np.average(second, weights=self.rows.weight).clip(1e-3, 0.999)
-        leaning = (second - self.ridge.residuals(second.astype(float))[1] - chance) / chance / (1 - chance)
+        foreseen = second - self.ridge.residuals(second.astype(float))[1]
+        leaning = (foreseen - chance) / chance / (1 - chance)
         likelihood = TwoComponents(**vars(NOISES["auto"]), pile=pile)
         return _Guess(likelihood, state, move, logit(chance), leaning, flat)
 
@@ -121,7 +122,7 @@ class _Screen:
         tape[: len(outputs), : len(self.values)] = np.broadcast_arrays(*outputs)
         misfit = move_noise(likelihood.bind(self.rows), self.rng, tape, state, 1)
         fit = likelihood.log_constant(self.rows, state[:1])[0] - misfit
-        return float(fit), tape[len(outputs) :].sum(axis=1) / self.rows.n
+        return float(fit), tape[len(outputs) :].sum(axis=1, dtype=float) / self.rows.n
 
     def adjusted(self, guess: _Guess, n_rounds: int) -> _Guess:
         """By Metropolis on the noise, and expectation-maximisation on the chance."""

@@ -132,7 +132,7 @@ def _surprised(before: BayesianFit, data: Prepared, model: Model, states: Popula
         return False
     outputs = model.network.outputs(states.theta, data.rows.X)
     parameters = model.likelihood.parameters(
-        data.rows, states.state, outputs[..., : len(new)].mean(axis=2)
+        data.rows, states.state, outputs[..., : len(new)].mean(axis=2, dtype=float)
     )
     logs = model.likelihood.log_likelihoods(outputs, parameters, data.rows.y)
     logs = np.logaddexp.reduce(logs, axis=0)

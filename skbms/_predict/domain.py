@@ -32,7 +32,7 @@ class Domain:
     radius: float
 
     @classmethod
-    def fit(cls, features: Singles, numbers: Numbers) -> "Domain":
+    def fit(cls, features: Singles, numbers: Numbers) -> Domain:
         scaled = features[:, : len(numbers.columns)]
         values, (n, size) = scaled.astype(float), scaled.shape
         centre, chance = values.mean(axis=0), _FALSE_ALARMS / max(2 * size, 1)

@@ -30,13 +30,13 @@ class Testimony(NamedTuple):
     explained: Floats  # the weighted sum of the correlations
 
     @classmethod
-    def of(cls, correlation: Floats, count: Floats, errors: Floats | Singles) -> "Testimony":
+    def of(cls, correlation: Floats, count: Floats, errors: Floats | Singles) -> Testimony:
         """From arrays with a row for each row and a column for each witness."""
         weight = count * correlation / (1 - correlation)
         total = np.einsum("nk,nkc->nc", weight, errors)
         return cls(weight.sum(axis=1), total, (weight * correlation).sum(axis=1))
 
-    def plus(self, other: "Testimony") -> "Testimony":
+    def plus(self, other: Testimony) -> Testimony:
         return Testimony(*(a + b for a, b in zip(self, other, strict=True)))
 
     @property

@@ -2,12 +2,10 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-F = TypeVar("F", bound=Callable[..., Any])
+from typing import Any, cast
 
 
-def atomic(fit: F) -> F:
+def atomic[F: Callable[..., Any]](fit: F) -> F:
     """Make ``fit`` start afresh, and leave the estimator as it was if it fails."""
 
     @functools.wraps(fit)

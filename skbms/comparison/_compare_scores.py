@@ -237,7 +237,7 @@ def compare_table(
     design = Overlap(test_fraction or np.nan, *overlap)
     count, (seed,) = options.n_draws or _METHODS[method], draw_seeds(options.random_state, 1)
     width = len(table.models) + (len(table.folds) if method == "signed_rank" else 0)
-    width = width if table.dataset is None else len(table.models) + table.dataset.max()
+    width = width if table.dataset is None else len(table.models) + int(table.dataset.max())
     check_bytes(16 * count * width, f"{count:,} draws", "Lower n_draws.")
     if design.inflation > 1:
         notes.append(

@@ -51,7 +51,7 @@ class Recipe:
     season: bool
 
     @classmethod
-    def of(cls, forecaster: Any) -> "Recipe":
+    def of(cls, forecaster: Any) -> Recipe:
         f = forecaster
         unstated = f.lags is None and not (f.means or f.sums or f.ahead)
         lags = _pairs({f.target: [0, 1, 2]} if unstated else f.lags, "lags", 0)

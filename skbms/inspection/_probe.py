@@ -97,7 +97,7 @@ class Probe:
                 self._inputs(position, np.full(len(self.rows), np.nanmin(values) + step))[1]
                 for step in (0.25, 0.5)
             ]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             return self.columns.labels(position)
         first, second = (read_columns(inputs).numbers for inputs in seen)
         return self.columns.labels(position) if np.array_equal(first, second, True) else None

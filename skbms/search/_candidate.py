@@ -82,7 +82,7 @@ class Candidate:
         self.loo: LeaveOneOut | None = None
 
     @staticmethod
-    def of(template: Any, params: dict[str, Any], seed: Callable[[], int]) -> "Candidate":
+    def of(template: Any, params: dict[str, Any], seed: Callable[[], int]) -> Candidate:
         estimator = clone(template).set_params(**clone(params, safe=False))
         model = final_step(estimator)[0]
         if isinstance(model, TransformedTargetRegressor):
@@ -201,7 +201,7 @@ class Sampled(Candidate):
         evidence, error = model.log_evidence_ / self.tau, model.log_evidence_se_ / self.tau
         return Standing(evidence, error, model.evidence_converged_, model.n_parameters_)
 
-    def shortfall(self, leader: "Sampled") -> float:
+    def shortfall(self, leader: Sampled) -> float:
         """What the leader gained in the rounds that this missed, in proportion to their sizes.
 
         Chains that are all too short err low together, which their spread does not show.

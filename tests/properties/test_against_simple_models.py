@@ -13,7 +13,7 @@ def simple_error(case):
     """Of a linear model of the true basis, on the scale where that is right."""
     old, new, y = case.basis[: case.n], case.basis[case.n :], case.y
     if case.target == "classes":
-        chances = LogisticRegression(C=10).fit(old, y).predict_proba(new)
+        chances = LogisticRegression(alpha=0.1).fit(old, y).predict_proba(new)
         return log_loss(case.y_new, chances, labels=np.unique(y))
     if case.target in ("counts", "skewed"):
         return rmse(PoissonRegressor(alpha=1e-3).fit(old, y).predict(new), case.y_new)

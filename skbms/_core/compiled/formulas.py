@@ -7,7 +7,7 @@ instructions in place. That also spares numba the work of inferring its types.
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -19,14 +19,12 @@ from numba.extending import lower_builtin
 from .jit import FAST_MATH, LANES
 from .simd import VECTOR, as_vector, lanes
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _BITS = ir.VectorType(ir.IntType(32), LANES)
 _LN2 = math.log(2)
 
 
-def _operator(instruction: str, reflected: bool = False) -> Callable[[Any, Any], "_Traced"]:
-    def apply(self: "_Traced", other: Any) -> "_Traced":
+def _operator(instruction: str, reflected: bool = False) -> Callable[[Any, Any], _Traced]:
+    def apply(self: _Traced, other: Any) -> _Traced:
         operands = (self.value, self.lift(other))[:: -1 if reflected else 1]
         return self.emit(instruction, *operands, flags=FAST_MATH)
 
@@ -42,19 +40,19 @@ class _Traced:
     def lift(self, other: Any) -> Any:
         return other.value if isinstance(other, _Traced) else VECTOR([float(other)] * LANES)
 
-    def emit(self, instruction: str, *args: Any, **options: Any) -> "_Traced":
+    def emit(self, instruction: str, *args: Any, **options: Any) -> _Traced:
         return _Traced(self.builder, getattr(self.builder, instruction)(*args, **options))
 
-    def call(self, name: str) -> "_Traced":
+    def call(self, name: str) -> _Traced:
         function = cgutils.get_or_insert_function(
             self.builder.module, ir.FunctionType(VECTOR, [VECTOR]), f"llvm.{name}.v{LANES}f32"
         )
         return self.emit("call", function, [self.value], fastmath=FAST_MATH)
 
-    def __neg__(self) -> "_Traced":
+    def __neg__(self) -> _Traced:
         return self.emit("fneg", self.value)
 
-    def __abs__(self) -> "_Traced":
+    def __abs__(self) -> _Traced:
         return self.call("fabs")
 
     __add__ = __radd__ = _operator("fadd")
@@ -63,7 +61,7 @@ class _Traced:
     __truediv__, __rtruediv__ = _operator("fdiv"), _operator("fdiv", reflected=True)
 
 
-def formula(n_results: int = 1) -> Callable[[F], F]:
+def formula[F: Callable[..., Any]](n_results: int = 1) -> Callable[[F], F]:
     """Let compiled code call a function, with a vector or a number for each argument."""
     result = lanes if n_results == 1 else types.UniTuple(lanes, n_results)
 

@@ -3,14 +3,12 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba import config, njit
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import overload
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def digest(folder: Path) -> str:
@@ -43,16 +41,16 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def _compile(function: F, **options: Any) -> F:
+def _compile[F: Callable[..., Any]](function: F, **options: Any) -> F:
     return cast(F, njit(**_OPTIONS, **options)(function))
 
 
-def inner(function: F) -> F:
+def inner[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only other compiled functions call."""
     return _compile(function, no_cpython_wrapper=True)
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """Like `inner`, for a function with one caller and many callees.
 
     numba optimises all callees again at every level of the call tree, so saving a level
@@ -61,7 +59,7 @@ def inlined(function: F) -> F:
     return _compile(function, inline="always")
 
 
-def method(stub: F) -> F:
+def method[F: Callable[..., Any]](stub: F) -> F:
     """In compiled code, ``stub(record, ...)`` calls the named tuple's method of that name.
 
     The choice is made while compiling, so one kind of record costs the others nothing.
@@ -81,7 +79,7 @@ def _refuse(*_: Any) -> None:
     )
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     if _settings.DISABLE_JIT:
         return cast(F, _refuse)

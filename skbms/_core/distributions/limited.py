@@ -23,7 +23,7 @@ _NEGLIGIBLE = 2e-4
 class LimitedForecast:
     """``free`` is the forecast if this limit does not hold. It may have limits of its own."""
 
-    def __init__(self, free: "NoisyForecast | LimitedForecast", limit: Limit) -> None:
+    def __init__(self, free: NoisyForecast | LimitedForecast, limit: Limit) -> None:
         self.free, self.limit, self.doubt = free, limit, limit.doubt
         self.support: Support = free.support
         self.atoms: tuple[float, ...] = (*free.atoms, limit.value)

@@ -260,7 +260,7 @@ class Mixture(NamedTuple):
         mean, variance = out.astype(float)
         return (shift + size * mean).clip(floor, ceiling), size * np.sqrt(variance)
 
-    def shifted(self, shift: Shift, stretched: bool) -> "Mixture":
+    def shifted(self, shift: Shift, stretched: bool) -> Mixture:
         """With the median at about the quantile whose normal score is the shift's mean.
 
         If ``stretched``, all distances from the median are multiplied by the shift's spread.

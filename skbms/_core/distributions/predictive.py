@@ -98,7 +98,7 @@ class NoisyForecast:
             np.inf if units.pile is None else units.pile,
         )
 
-    def within(self, support: Support) -> "NoisyForecast":
+    def within(self, support: Support) -> NoisyForecast:
         """The same forecast, as it would be recorded under another support."""
         units = self.units._replace(support=support)
         return NoisyForecast(self.mixture, self.rows.stop, units, self.log_likelihoods)

@@ -23,7 +23,7 @@ class Categories(NamedTuple):
     high: Singles
 
     @classmethod
-    def find(cls, network: Network, X: Singles) -> "Categories":
+    def find(cls, network: Network, X: Singles) -> Categories:
         """Those that are worth looking up for this network."""
         low, high = X.min(axis=0), X.max(axis=0)
         some, runs, taken = X[:64], list[range](), np.zeros(len(X), dtype=bool)

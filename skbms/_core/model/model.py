@@ -25,7 +25,7 @@ class Model:
         skip: bool = False,
         prior: str = "ard",
         prior_scale: float = 1.0,
-    ) -> "Model":
+    ) -> Model:
         """``families`` has an entry for each input: see `WeightPrior.build`."""
         shape = (len(families), hidden, skip, likelihood.scaled, activation, likelihood.n_means)
         network, settings = Network(*shape, likelihood.gated), (prior, prior_scale, families)
@@ -33,7 +33,7 @@ class Model:
             network, WeightPrior.build(network, *settings, likelihood.gain), likelihood, settings
         )
 
-    def under(self, likelihood: Likelihood) -> "Model":
+    def under(self, likelihood: Likelihood) -> Model:
         """The same layers and prior, with the outputs that another likelihood needs."""
         network, (prior, scale, families) = self.network, self.settings
         shape = network.hidden, network.activation, network.skip

@@ -37,7 +37,7 @@ class Posterior:
         """The root mean square weight leaving each feature."""
         return np.sqrt(np.mean(self.network.blocks[0].of(self.theta)[..., :-1] ** 2, axis=-2))
 
-    def thinned(self, most: int) -> "Posterior":
+    def thinned(self, most: int) -> Posterior:
         """With at most this many draws, or else the last of each chain."""
         kept = slice(None, None, self.log_likelihood.size // -most)
         fields = ("theta", "parameters", "log_likelihood")

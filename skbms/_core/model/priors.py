@@ -37,7 +37,7 @@ class WeightPrior:
         scale: float = 1.0,
         families: Ints | None = None,
         gain: float = 1.0,
-    ) -> "WeightPrior":
+    ) -> WeightPrior:
         """The prior for a network, with all standard deviations multiplied by ``scale``.
 
         ``gain`` is the likelihood's. Inputs with the same number in ``families`` share a variance.

@@ -17,9 +17,9 @@ class Rows(NamedTuple):
         """How many independent rows these are worth."""
         return float(self.weight.sum())
 
-    def worth(self, count: float) -> "Rows":
+    def worth(self, count: float) -> Rows:
         """The same rows, with their weights scaled to this sum."""
         return self._replace(weight=self.weight * (count / self.n))
 
-    def take(self, rows: Any) -> "Rows":
+    def take(self, rows: Any) -> Rows:
         return Rows(self.X[rows], self.y[:, rows], self.weight[rows])

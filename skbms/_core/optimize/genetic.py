@@ -53,7 +53,7 @@ class _Champion:
     def __init__(self, theta: Floats, loss: float) -> None:
         self.theta, self.fitness = theta.copy(), _Loss((loss,))
 
-    def __deepcopy__(self, memo: Any) -> "_Champion":
+    def __deepcopy__(self, memo: Any) -> _Champion:
         return self  # it never changes, and the hall's copying would cost more than the operators
 
 

@@ -61,7 +61,7 @@ class Chain:
         drawn: Draws,
         work: float = 0.0,
         means: Floats | None = None,
-    ) -> "Chain":
+    ) -> Chain:
         """``means`` are the draws' mean outputs, as `Likelihood.parameters` takes them."""
         likelihood, (draws, misfit, stats) = model.likelihood, drawn
         means = _mean_outputs(rows, model, draws.theta) if means is None else means

@@ -41,7 +41,7 @@ def errors_have_a_pattern(runner: ChainRunner, particle: Particle) -> bool:
     rows = runner.rows.take(np.random.default_rng(0).permutation(count)[:_MAX_ROWS])
     outputs, n = model.network.outputs(particle.theta[None], rows.X), len(rows.X)
     parameters = model.likelihood.parameters(
-        rows, particle.state[None], outputs[..., :n].mean(axis=2)
+        rows, particle.state[None], outputs[..., :n].mean(axis=2, dtype=float)
     )
     errors = np.ravel(model.likelihood.residuals(outputs, parameters, rows.y))[-n:]
     return go_together(rows.X, errors - errors.mean())

@@ -34,7 +34,7 @@ class Start(NamedTuple):
     tuning: Floats | None
 
     @classmethod
-    def at(cls, draws: Population) -> "Start":
+    def at(cls, draws: Population) -> Start:
         """A copy of the last of these."""
         return cls(draws.take([-1]), [], None)
 

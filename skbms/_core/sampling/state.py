@@ -47,13 +47,13 @@ class Population:
     state: Floats
 
     @classmethod
-    def from_prior(cls, rng: np.random.Generator, model: Model, size: int) -> "Population":
+    def from_prior(cls, rng: np.random.Generator, model: Model, size: int) -> Population:
         return cls(*model.prior.draw(rng, size), model.likelihood.draw_states(rng, size))
 
     def particle(self, index: int) -> Particle:
         return Particle(self.theta[index], self.variances[index], self.state[index])
 
-    def take(self, indices: Any) -> "Population":
+    def take(self, indices: Any) -> Population:
         return Population(self.theta[indices], self.variances[indices], self.state[indices])
 
 

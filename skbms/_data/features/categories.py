@@ -49,7 +49,7 @@ class Category:
     @classmethod
     def fit(
         cls, column: int, labels: Labels, tallies: Floats, targets: Floats, X: Singles
-    ) -> tuple["Category", Singles]:
+    ) -> tuple[Category, Singles]:
         """Also returns the training rows' features. ``X`` holds the numeric columns'."""
         present, codes = np.unique(labels.codes, return_inverse=True)
         levels, count = [labels.levels[k] for k in present], np.bincount(codes, tallies)

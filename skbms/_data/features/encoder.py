@@ -43,7 +43,7 @@ class Encoder:
     @classmethod
     def fit(
         cls, columns: Columns, tallies: Floats, targets: Floats, robust: bool, linear: bool
-    ) -> tuple["Encoder", Singles]:
+    ) -> tuple[Encoder, Singles]:
         """The encoder and the training rows' features.
 
         ``targets`` has a row for each quantity by which to summarise a column of many levels.

@@ -50,7 +50,7 @@ class Imputer:
     doubt: Floats  # the share of each one's spread that the network has not learnt to expect
 
     @classmethod
-    def fit(cls, values: Singles, tallies: Floats, n_flags: int) -> "Imputer":
+    def fit(cls, values: Singles, tallies: Floats, n_flags: int) -> Imputer:
         """By expectation-maximisation, with the shrinkage of Chen et al. (2010)."""
         size, every = values.shape[1] - n_flags, -(-len(values) // _MAX_ROWS)
         doubt = np.sqrt(_LESSON / (_LESSON + tallies @ np.isnan(values[:, :size])))

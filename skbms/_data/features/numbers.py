@@ -116,7 +116,7 @@ class Numbers:
     outliers: tuple[Outliers, ...] = ()
 
     @classmethod
-    def fit(cls, X: Floats, weight: Floats, targets: Floats, robust: bool, bent: bool) -> "Numbers":
+    def fit(cls, X: Floats, weight: Floats, targets: Floats, robust: bool, bent: bool) -> Numbers:
         """With neither ``robust`` nor ``bent``, that is plain standardising."""
         found: list[tuple[Any, ...]] = []
         curves: list[Any] = []

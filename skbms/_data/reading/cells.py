@@ -62,7 +62,7 @@ class Labels(NamedTuple):
     declared: bool = False  # whether its type or its spelling says that these are categories
 
     @classmethod
-    def of(cls, cells: Any, declared: bool = False) -> "Labels":
+    def of(cls, cells: Any, declared: bool = False) -> Labels:
         seen: dict[Any, int] = {}
         try:
             codes = [seen.setdefault(cell, len(seen)) for cell in cells]

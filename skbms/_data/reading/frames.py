@@ -23,7 +23,7 @@ class Columns:
     numbers: Floats
     text: dict[int, Labels]
 
-    def take(self, rows: Any) -> "Columns":
+    def take(self, rows: Any) -> Columns:
         text = {k: column._replace(codes=column.codes[rows]) for k, column in self.text.items()}
         return Columns(self.names, self.numbers[rows], text)
 
@@ -140,7 +140,7 @@ def read_columns(
             cells = X.to_numpy(object if categories else None).T  # far quicker than by column
             return _gather(*shape, from_array, cells, what, categories)
         return _gather(*shape, from_series, frame.iter_columns(), what, categories)
-    array = np.asarray(X, dtype=object) if categories and isinstance(X, list) else as_array(X)
+    array: Any = np.asarray(X, dtype=object) if categories and isinstance(X, list) else as_array(X)
     if array.ndim != 2 or array.shape[1] < 1 or len(array) < least_rows:
         blank = np.broadcast_to(0.0, array.shape)
         check_array(blank, ensure_min_samples=least_rows, input_name=what)  # raises

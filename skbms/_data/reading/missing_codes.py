@@ -60,7 +60,7 @@ class MissingCodes:
     seen: tuple[Floats, ...]
 
     @classmethod
-    def fit(cls, numbers: Floats) -> "MissingCodes":
+    def fit(cls, numbers: Floats) -> MissingCodes:
         found, seen = np.full((3, numbers.shape[1]), np.nan), []
         for ends, column in zip(found.T, numbers.T, strict=True):
             values = np.unique(column[np.isfinite(column)])

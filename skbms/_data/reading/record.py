@@ -64,9 +64,8 @@ class Clock:
     def times(self, slots: Ints) -> Any:
         if not self.monthly:
             return self.origin + slots * self.step
-        month = self.origin.astype("datetime64[M]")
-        ends = (self.origin + _DAY).astype("datetime64[M]") > month  # the last day of each month
-        return (month + slots * self.step + int(ends)) + (self.origin - (month + int(ends)))
+        anchor = (self.origin + _DAY).astype("datetime64[M]")  # the next, for a month's last day
+        return (anchor + slots * self.step) + (self.origin - anchor)
 
     def slots(self, ticks: Any) -> Ints:
         """Of the last step at or before each time."""
@@ -84,7 +83,7 @@ class Clock:
         return _ticks(times.dt.replace_time_zone(None) if zoned and self.by_wall else times)
 
     @classmethod
-    def of(cls, times: Any, step: Any = None) -> "Clock":
+    def of(cls, times: Any, step: Any = None) -> Clock:
         """Of the usual gap between the times, which must be ``step`` if that is given."""
         if step is None:
             return cls._inferred(times)
@@ -100,7 +99,7 @@ class Clock:
         return clock
 
     @classmethod
-    def _inferred(cls, times: Any) -> "Clock":
+    def _inferred(cls, times: Any) -> Clock:
         zone, instants = times.dtype.time_zone, np.unique(_ticks(times))
         wall = np.unique(_ticks(times.dt.replace_time_zone(None))) if zone else instants
 
@@ -141,7 +140,7 @@ class Record:
         *,
         step: Any = None,
         daily: bool = False,
-    ) -> "Record":
+    ) -> Record:
         """On a given ``clock``, or on its own, of any known ``step``. ``daily`` drops the hour."""
         times, frame = _times(record, "The record"), nw.from_native(record, eager_only=True)
         names = list(dict.fromkeys(names))
@@ -182,14 +181,14 @@ class Record:
             values[slots[slots >= 0]] = columns[name][rows[slots >= 0]]
         return cls(clock, series, length, record)
 
-    def before(self, slot: int) -> "Record":
+    def before(self, slot: int) -> Record:
         return Record(self.clock, {k: v[:slot] for k, v in self.series.items()}, slot, self.source)
 
     def schema(self) -> Schema:
         """Of all the series, which are numbers."""
         return Schema([*self.series], {}, MissingCodes.fit(np.transpose([*self.series.values()])))
 
-    def without_codes(self, schema: Schema | None) -> "Record":
+    def without_codes(self, schema: Schema | None) -> Record:
         """With NaN in place of the codes for a missing value that a fit's ``schema`` knows."""
         if schema is None:
             return self

@@ -45,7 +45,7 @@ class Schema:
     target_codes: MissingCodes | None = None
 
     @classmethod
-    def fit(cls, columns: Columns, codes: bool = True) -> "Schema":
+    def fit(cls, columns: Columns, codes: bool = True) -> Schema:
         """An empty column counts as a category without levels, so it may later hold anything."""
         empty = np.flatnonzero(np.isnan(columns.numbers).all(axis=0)).tolist()
         levels: dict[int, list[str]] = {k: [] for k in empty}

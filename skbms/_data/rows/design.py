@@ -30,7 +30,7 @@ class Design:
     names: Sequence[str] = ()  # of the `labels`
 
     @classmethod
-    def read(cls, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> "Design":
+    def read(cls, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Design:
         """``X`` is as the user gave it, before any pipeline took its index away."""
         X, n = sized(X), n_rows(X)
         if hasattr(y, "iloc"):
@@ -56,7 +56,7 @@ class Design:
         """Whether each weight is a number of rows."""
         return _are_counts(self.weight)
 
-    def take(self, rows: Any) -> "Design":
+    def take(self, rows: Any) -> Design:
         fields = (self.time, self.group, self.station)
         time, group, station = (None if field is None else field[rows] for field in fields)
         return Design(self.weight[rows], time, group, station, self.names)

@@ -55,7 +55,7 @@ class Table:
     design: Design
 
     @classmethod
-    def build(cls, columns: Columns, y: Floats, design: Design, keep: Flags) -> "Table":
+    def build(cls, columns: Columns, y: Floats, design: Design, keep: Flags) -> Table:
         given = np.flatnonzero(keep)
         if len(given) < 2:
             raise ValueError("Only 1 sample has weight, and a fit needs at least 2.")

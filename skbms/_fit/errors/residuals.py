@@ -27,7 +27,7 @@ class Residuals:
     worth: Floats  # in independent rows
 
     @classmethod
-    def of(cls, posterior: Posterior, data: Prepared, rows: Rows) -> "Residuals":
+    def of(cls, posterior: Posterior, data: Prepared, rows: Rows) -> Residuals:
         affordable = _CELLS / len(rows.X) / posterior.network.n_means
         posterior = posterior.thinned(int(np.clip(affordable, *_DRAWS)))
         values, shown, swings, logs = posterior.errors(rows)

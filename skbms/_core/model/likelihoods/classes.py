@@ -83,7 +83,7 @@ class Classes:
         data[:, : len(rows.X)] = np.vstack([rows.y[-self.n_means :], rows.weight])
         return Labelled(data)
 
-    def plainest(self) -> "Classes":
+    def plainest(self) -> Classes:
         return self
 
     main = plainest

@@ -68,10 +68,10 @@ class Likelihood(Protocol):
     def bind(self, rows: Rows) -> Any:
         """The record that compiled code calls. Its ``data`` has a column for each row."""
 
-    def main(self) -> "Likelihood":
+    def main(self) -> Likelihood:
         """Itself, without any second component."""
 
-    def plainest(self) -> "Likelihood":
+    def plainest(self) -> Likelihood:
         """Its counterpart under which no row can be explained away as noisier than the rest."""
 
     def path(self, rows: Rows) -> Path: ...

@@ -112,10 +112,10 @@ class Regression:
         prior = (*self._prior(rows), *_TAIL_PRIORS[self.kind])
         return Observed(data, self.kind, self.scaled, self.is_plain(rows), dense.sum(), prior)
 
-    def main(self) -> "Regression":
+    def main(self) -> Regression:
         return Regression(self.kind, self.scaled, self.precision_prior, self.caution)
 
-    def plainest(self) -> "Regression":
+    def plainest(self) -> Regression:
         return replace(self, kind=NORMAL, scaled=False)
 
     def path(self, rows: Rows) -> PrecisionPath:
