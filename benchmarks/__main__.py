@@ -5,6 +5,7 @@ import os
 
 from . import (
     accuracy,
+    arena,
     classes,
     comparison,
     entry_points,
@@ -24,6 +25,7 @@ STUDIES = {
         tables,
         records,
         classes,
+        arena,
         accuracy,
         search,
         evidence,

@@ -63,6 +63,7 @@ def _summary(folder, methods, quick, names=None, most=data.TRAIN):
             "wins": f"{(frame['CRPS'] < 1).sum()} of {len(frame)}",
             "RMSE": typical(frame["RMSE"]),
             "worst RMSE": frame["RMSE"].max(),
+            "RMSE wins": f"{(frame['RMSE'] < 1).sum()} of {len(frame)}",
             "90% coverage": frame["cover"].mean(),
             "median CPU seconds": frame["seconds"].median(),
         }
