@@ -39,13 +39,13 @@ def test_a_series_is_discounted_unless_that_is_turned_off():
     assert count(X, y, effective_n_samples=250) == count(X, y, effective_n_samples=0.25) == 250
 
 
-def test_serial_noise_costs_little_where_the_inputs_are_independent():
-    """The variance of a slope is then not inflated, and only the mean's is.
-
-    With two features for each input, tau is (9 + 4) / 5.
-    """
+def test_serial_noise_blurs_only_the_level_where_the_inputs_are_independent():
+    """A slope's variance is then 1 / N, and the mean's is (1 + 0.8) / (1 - 0.8) times that."""
     inputs = np.random.default_rng(1).normal(size=(N, 2))
-    assert count(inputs, y - X[:, 0] + inputs[:, 0]) == pytest.approx(N / 2.6, rel=0.25)
+    model = quick(0, n_draws=100).fit(inputs, y - X[:, 0] + inputs[:, 0])
+    level, raised = model.predict_draws([[0, 0], [1, 0]])
+    assert (raised - level).std() == pytest.approx(N**-0.5, rel=0.2)
+    assert level.std() == pytest.approx(3 * N**-0.5, rel=0.25)
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,8 @@ def _apply(move, rng, problem, metric, work, particle):
             protocol.move(problem.observed, rng, *where, particle.state, np.bool_(True))
 
 
-def single(move):
-    return lambda *state: _apply(move, *state)
+def single(move, rounds=1):
+    return lambda *state: [_apply(move, *state) for _ in range(rounds)]
 
 
 def sweep(rng, problem, metric, work, particle):
@@ -136,9 +136,9 @@ def z_scores(move, kind="gaussian", hidden=(2,), skip=False, prior="ard", record
         second = record(rng.normal(offset + slope * location, np.exp(-sharpness)))
         y = np.where((rng.logistic(size=logit.shape) < logit)[:, None], second, y)
     before = statistics()
-    stranger = Population.from_prior(rng, model, 1).particle(
-        0
-    )  # so the metric is of the data alone
+    # So that the metric is of the data alone.
+    stranger = Population.from_prior(rng, model, 1).particle(0)
+    stranger = stranger._replace(state=np.r_[stranger.state, [0.0, 1.0, 0.0] * two])
     stranger.theta[:] /= 4
     for k in range(REPLICATES):
         rows = Rows(X, y[k], np.full(6, weight))
@@ -175,7 +175,13 @@ def test_each_move(move, hidden, skip):
     ],
 )
 def test_each_move_under_other_noise(move, kind, record):
-    assert z_scores(single(move), kind, record=record).max() < LIMIT
+    """Under two components fewer moves of a unit are accepted, so more are tried."""
+    assert (
+        z_scores(
+            single(move, 16 if (kind, move) == ("two", UNITS) else 1), kind, record=record
+        ).max()
+        < LIMIT
+    )
 
 
 @pytest.mark.parametrize("move", [HAMILTONIAN, UNITS])

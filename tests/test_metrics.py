@@ -39,7 +39,7 @@ def test_by_hand():
 
 
 def test_scorers_against_the_closed_form_for_a_normal_mixture(small):
-    (X, target), model = small, quick().fit(*small)
+    (X, target), model = small, quick(local_effect=False).fit(*small)
     means = model.predict_draws(X)
     sigmas = np.broadcast_to(model.posterior_["sigma"].ravel(), means.shape)
     expected = scoringrules.crps_mixnorm(target, means, sigmas).mean()

@@ -70,7 +70,9 @@ def test_samples_agree_with_the_summaries(model, small, include_noise):
 
 @pytest.mark.parametrize("noise", ["gaussian", "student", "heteroscedastic", "auto"])
 def test_against_scipy(small, noise):
-    (X, y), model = small, quick(noise=noise).fit(*small)
+    X, y = small
+    y = np.log(y) if noise == "auto" else y  # which then needs no second component
+    model = quick(noise=noise, local_effect=False).fit(X, y)
     draws = {
         name: values.reshape(-1, *values.shape[2:]) for name, values in model.posterior_.items()
     }

@@ -70,7 +70,7 @@ def test_log_loss_on_a_fold_with_one_class():
 
 def drifting(seed):
     rng = np.random.default_rng(seed)
-    inputs = {"rain": rng.normal(size=500), "store": persistent(rng, 0.95, 500)}
+    inputs = {"rain": persistent(rng, 0.7, 500), "store": persistent(rng, 0.95, 500)}
     X = pd.DataFrame(inputs, pd.date_range("2020", periods=500))
     return X, 7 * (X["rain"] + 0.5 * X["store"] + 0.3 * rng.normal(size=500))
 

@@ -27,7 +27,7 @@ def bayesian(state: dict[str, Any]) -> dict[str, Any]:
     state |= {"activation": "tanh", "input_transform": None, "target_support": None}
     state["warm_start"] = False
     if (old := state.pop("_state", None)) is None:
-        return state
+        return format_2.bayesian(state)
     (encoder, units), box = _scalings(old), old["domain"]
     numbers, slack = encoder.numbers, 1e-6 * (box["high"] - box["low"])
     low, high = numbers.encode(np.stack([box["low"] - slack, box["high"] + slack])).astype(float)

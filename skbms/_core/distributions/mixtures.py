@@ -24,7 +24,7 @@ _N_NODES, _SPACING = 14, 0.8
 #: standard deviations of the target. Heavy tails, once a transform is undone, would set them.
 _REACH = 2.0
 #: Newton's method stops at this error in a log probability, which its last step squares.
-_TOLERANCE = 7e-3
+_TOLERANCE = 5e-3
 #: Under two components it starts between these distances from each, in its standard deviations.
 _KNOTS = np.array([-3.3, -2.2, -1.2, -0.4, 0.4, 1.2, 2.2, 3.3])
 
