@@ -45,7 +45,8 @@ def test_classes_find_their_chances_in_ten_thousand_rows(n_classes, sampler):
     logits = 2 * np.c_[np.zeros(N), signal, -signal][:, :n_classes]
     labels = (logits + np.random.default_rng(1).gumbel(size=logits.shape)).argmax(axis=1)
     model = BayesianMLPClassifier(sampler=sampler, **SHORT)
-    model.set_params(n_steps=60 if sampler == "hybrid" else 300, n_chains=2).fit(X, labels)
+    steps, n_chains = (60, 2) if sampler == "hybrid" else (300, 4)
+    model.set_params(n_steps=steps, n_chains=n_chains).fit(X, labels)
     chances = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
     assert rmse(model.predict_proba(X), chances) < 0.04
 

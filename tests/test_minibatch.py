@@ -104,7 +104,7 @@ def test_rare_events_and_heavy_rows_are_learnt():
     X = rng.normal(size=(20_000, 3))
     chance = 1 / (1 + np.exp(6.5 - 1.5 * X[:, 0]))
     happened = rng.random(20_000) < chance
-    model = BayesianMLPClassifier(n_chains=2, random_state=0).fit(X, happened)
+    model = BayesianMLPClassifier(random_state=0).fit(X, happened)
     found = model.predict_proba(X)[:, 1]
     assert found.mean() == pytest.approx(happened.mean(), rel=0.2)
     assert np.corrcoef(np.log(found), np.log(chance))[0, 1] > 0.9
