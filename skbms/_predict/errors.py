@@ -13,8 +13,9 @@ import numpy as np
 from .._core.distributions.shift import Shift
 from .._core.types import Floats, Ints, Singles
 from .._data.rows.design import Design
+from .._stats.series import turns
 from .local import LocalEffect, Testimony
-from .serial import draw_series, turns
+from .serial import draw_series
 
 
 @dataclass(frozen=True)

@@ -41,11 +41,3 @@ def draw_series(
             reach *= 2
         out[order] += part
     return out
-
-
-def turns(slot: Ints) -> Ints:
-    """How many earlier rows have the same slot, which tells unlabelled stations apart."""
-    order = np.argsort(slot, kind="stable")
-    found = np.empty_like(slot)
-    found[order] = np.arange(len(slot)) - np.searchsorted(slot[order], slot[order])
-    return found

@@ -17,6 +17,14 @@ def slots(time: Floats) -> tuple[Ints, float]:
     return np.r_[0, steps.clip(max=longest).cumsum()].astype(int)[which], step
 
 
+def turns(slot: Ints) -> Ints:
+    """For each row, how many earlier ones have the same slot."""
+    order = np.argsort(slot, kind="stable")
+    found = np.empty_like(slot)
+    found[order] = np.arange(len(slot)) - np.searchsorted(slot[order], slot[order])
+    return found
+
+
 def totals(labels: Ints, values: Floats) -> Floats:
     """The sum of the rows with each label."""
     n = len(labels)

@@ -24,8 +24,8 @@ _LOG_WEIGHT_VARIANCE = 0.5
 _MAX_FEATURES, _MAX_AXES = 64, 12
 #: One more axis has every feature in it, with this weight, so that only twins coincide.
 _SIGNATURE = 0.02
-#: The most rows that are left out in turn, and the most numbers in the errors that are stored.
-_MAX_LEFT_OUT, _MAX_STORED = 2000, 2**22
+#: The most numbers in the errors that are stored.
+_MAX_STORED = 2**22
 
 
 class _Points(NamedTuple):
@@ -58,9 +58,8 @@ class _Chooser:
         errors = totals(of_row, residuals.values * mass[:, None]) / count[:, None]
         self.points = _Points(of_row, row, fold[row], count, errors)
         self.features: Singles = data.encoder.encode(table.columns.take(row)).values
-        rows = np.random.default_rng(0).permutation(len(key))[:_MAX_LEFT_OUT]
-        self.left = LeftOut(residuals, rows)
-        self.own, self.blocked = of_row[rows], folds is not None
+        self.left = LeftOut(residuals)
+        self.own, self.blocked = of_row[self.left.rows], folds is not None
         self.sample = self.features[self.own]
 
     def strongest(self, weights: Floats) -> Ints:

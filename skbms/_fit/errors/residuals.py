@@ -10,9 +10,12 @@ from ..._core.model.rows import Rows
 from ..._core.types import Floats, Ints, Singles
 from ..._data.prepared import Prepared
 from ..._predict.local import Testimony
+from ..._stats.series import turns
 
 #: The draws are thinned until there are at most this many, and if it can be, this many in all rows.
 _DRAWS, _CELLS = (8, 120), 6e6
+#: The most rows that are left out in turn.
+_MAX_LEFT_OUT = 2000
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,21 @@ class Residuals:
         return cls(values.T, shown, np.ascontiguousarray(swings.T), (-logs * own).T, marks, worth)
 
 
+def _sample(residuals: Residuals) -> tuple[Ints, Floats]:
+    """Rows, as evenly from each class as can be, and weights that make up for that.
+
+    The weights are scaled so that a nat of weighted gain is as hard to come by as one unweighted.
+    """
+    marks, order = residuals.marks, np.random.default_rng(0).permutation(len(residuals.values))
+    if marks is None or len(order) <= _MAX_LEFT_OUT:
+        return order[:_MAX_LEFT_OUT], np.ones(min(len(order), _MAX_LEFT_OUT))
+    kind = marks.argmax(axis=1)
+    rows = order[np.argsort(turns(kind[order]), kind="stable")[:_MAX_LEFT_OUT]]
+    weight = np.bincount(kind)[kind[rows]] / np.bincount(kind[rows])[kind[rows]]
+    squares = np.sum(residuals.values[rows] ** 2, axis=1) + 1e-12
+    return rows, weight * (weight @ squares) / (weight**2 @ squares)
+
+
 class LeftOut:
     """Some rows, each as if the network had not seen it, by importance sampling.
 
@@ -45,9 +63,10 @@ class LeftOut:
     neighbours.
     """
 
-    def __init__(self, residuals: Residuals, rows: Ints) -> None:
+    def __init__(self, residuals: Residuals) -> None:
+        rows, stands_for = _sample(residuals)
         self.residuals, self.rows = residuals, rows
-        self.weight = residuals.worth[rows] * residuals.shown[rows]
+        self.weight = stands_for * residuals.worth[rows] * residuals.shown[rows]
         logs = residuals.log_ratios[rows]
         ratios = np.exp(logs - logs.max(axis=1, keepdims=True))
         most = ratios.mean(axis=1, keepdims=True) * np.sqrt(ratios.shape[1])  # Ionides (2008)
