@@ -10,7 +10,7 @@ import numpy as np
 from .._core.blas import one_blas_thread
 from .._core.distributions.units import Units
 from .._core.model.rows import Rows
-from .._core.types import Flags, Floats
+from .._core.types import Flags, Floats, Singles
 from .._stats.robust import ranks
 from .._utils.limits import MAX_CLASSES, check_bytes
 from .features.encoder import Encoder
@@ -35,11 +35,16 @@ class Reading:
 
     robust: bool = True  # whether X has codes, outliers and ranks, or is only standardised
     linear: bool = False  # then numbers are not bent, so that the model is linear in them
+    indicators: int = 1024  # the budget for those of categories with many levels
     screened: bool = True  # whether y has codes and slips
     support: Any = "auto"
     transform: str | None = "auto"
     power: float = 0.0
     offset: float = 0.0
+
+    def encoder(self, table: Table, targets: Floats) -> tuple[Encoder, Singles]:
+        options = self.robust, self.linear, self.indicators
+        return Encoder.fit(table.columns, table.tallies, targets, *options)
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,7 @@ def _encode_numbers(reading: Reading, schema: Schema, table: Table) -> Prepared:
     cells = np.stack([y, y]) if reading.support is None else training_cells(support, table)
     with one_blas_thread():
         summary = ranks(y, tallies)[None]
-        encoder, X = Encoder.fit(table.columns, tallies, summary, reading.robust, reading.linear)
+        encoder, X = reading.encoder(table, summary)
         power = {None: None, "log": 0.0}.get(reading.transform, reading.power)
         choice = power, reading.offset * bool(reading.transform)
         if reading.transform == "auto":
@@ -160,8 +165,7 @@ def _encode_classes(reading: Reading, schema: Schema, table: Table, classes: Any
     marks = (table.y == np.arange(len(classes))[:, None]).astype(np.float32)
     targets = marks[len(classes) == 2 :].astype(float)
     with one_blas_thread():
-        options = reading.robust, reading.linear
-        encoder, X = Encoder.fit(table.columns, table.tallies, targets, *options)
+        encoder, X = reading.encoder(table, targets)
     rows, jacobian = Rows(X, marks, table.weight).worth(table.count), np.zeros(len(X))
     return Prepared(reading, schema, table, encoder, rows, None, jacobian, targets, classes)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -88,7 +89,8 @@ class BayesianNetwork(Stored):
 
     @property
     def _reading(self) -> Reading:
-        return Reading(bool(self.input_transform), not stated_layers(self.hidden_layer_sizes))
+        reading = Reading(bool(self.input_transform), not stated_layers(self.hidden_layer_sizes))
+        return replace(reading, indicators=0) if self._is_the_papers else reading
 
     def _check_parameters(self) -> None:
         stated_layers(self.hidden_layer_sizes)

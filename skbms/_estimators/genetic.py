@@ -221,7 +221,7 @@ class GAMLPRegressor(ScoreMixin, RegressorMixin, Stored):
     @property
     def _reading(self) -> Reading:
         robust, linear = bool(self.input_transform), not layer_sizes(self.hidden_layer_sizes)
-        return Reading(robust, linear, screened=robust, support=None, transform=None)
+        return Reading(robust, linear, 0, screened=robust, support=None, transform=None)
 
     def _hold_out(self, table: Table, network: Network, rng: np.random.Generator) -> Flags:
         """Which of the distinct rows to validate on."""

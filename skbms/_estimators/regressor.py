@@ -1,5 +1,6 @@
 """The Bayesian neural network for a numeric target."""
 
+from dataclasses import replace
 from typing import Any
 
 from numpy.random import Generator
@@ -221,9 +222,9 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
         support, transform = map(
             self._unless_the_papers, (self.target_support, self.target_transform)
         )
-        return Reading(
+        return replace(
+            super()._reading,
             robust=self._unless_the_papers(self.input_transform) is not None,
-            linear=super()._reading.linear,
             screened=support is not None,
             support=support,
             transform=transform,

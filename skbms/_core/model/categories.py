@@ -8,11 +8,13 @@ from ..compiled import kernels, lookups
 from ..compiled.activations import LINEAR
 from ..compiled.jit import LANES
 from ..types import Ints, Singles
-from .network import Network
+from .network import Block, Network
 
 #: As timed, a lookup costs as much as multiplying this many features, and having any at all costs
 #: as much as this many more.
 _EACH, _ANY = 4, 14
+#: The indicators in a run longer than this are as good as uncorrelated.
+_LONG = 32
 
 
 class Categories(NamedTuple):
@@ -39,6 +41,17 @@ class Categories(NamedTuple):
                 runs, taken = [*runs, range(d, d + 1)], raised
         runs = [run for run in runs if len(run) >= _EACH]
         return cls(runs if sum(len(run) - _EACH for run in runs) > _ANY else [], low, high)
+
+    def cuts(self, block: Block, most: int) -> list[tuple[Ints, bool]]:
+        """A block's sources in stretches of at most so many, and whether each is uncorrelated."""
+        runs = [run for run in self.runs if len(run) > _LONG and not block.source]
+        edges = [edge for run in runs for edge in (run.start, run.stop)]
+        return [
+            (part, bool(k % 2))
+            for k, stretch in enumerate(np.split(np.arange(block.n_sources), edges))
+            if len(stretch)
+            for part in np.array_split(stretch, -(-len(stretch) // most))
+        ]
 
     def codes(self, X: Singles) -> Singles:
         """Shaped (category, row): the raised feature, or the one after the last if none is."""

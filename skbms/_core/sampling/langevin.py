@@ -14,6 +14,7 @@ from ..compiled.formulas import formula, maximum, minimum, sqrt
 from ..compiled.jit import LANES, ONE, ZERO, inner, kernel
 from ..compiled.kernels import backward, blank, combine
 from ..compiled.simd import load, store
+from ..model.categories import Categories
 from ..model.model import Model
 from ..model.rows import Rows
 from ..optimize.objective import misfits
@@ -39,9 +40,9 @@ class Axes(NamedTuple):
 
     rows: Singles  # two runs of scratch, and then the panels'
     flat: Singles  # the same memory
-    # A row for each panel: its first weight, the distance between units, its units and inputs, and
-    # the first of its rows. Those hold the units' axes and their transpose, the gradient's
-    # variance, its least size, and the inputs' axes, end to end.
+    # A row for each panel: its first weight, the distance between units, its units and inputs, the
+    # first of its rows, and whether its inputs are their own axes. The rows hold the units' axes
+    # and their transpose, the gradient's variance, its least size, and the inputs' axes in a run.
     panels: Ints
     change: Singles  # of each weight: the force on it, and then its step
     velocity: Singles
@@ -71,10 +72,12 @@ def _precondition(rng: np.random.Generator, axes: Axes, k: int, rate: float, hea
     """Turn one panel's forces into steps."""
     rows, flat, change, panel = axes.rows, axes.flat, axes.change, axes.panels[k]
     start, stride, units, inputs, first = panel[0], panel[1], panel[2], panel[3], panel[4]
-    variance, width, a, b = first + 2 * units, rows.shape[1], ZERO, ZERO + _INPUTS
+    variance, width, a = first + 2 * units, rows.shape[1], ZERO
+    turned, b = not panel[5], ZERO if panel[5] else ZERO + _INPUTS
     turn = (variance + 2 * inputs) * width
     _product(rows, change, (start, first, units, a, inputs), ONE, stride, units)
-    _product(rows, flat, (turn, a, inputs, b, inputs), ONE, inputs, units)
+    if turned:
+        _product(rows, flat, (turn, a, inputs, b, inputs), ONE, inputs, units)
     at = int(rng.random() * (axes.normals.shape[1] - inputs * width))
     for d in range(inputs):
         for i in range(0, units, LANES):
@@ -84,7 +87,9 @@ def _precondition(rng: np.random.Generator, axes: Axes, k: int, rate: float, hea
             store(rows, b + d, i, step)
             store(rows, variance + d, i, new)
             at += LANES
-    _product(rows, flat, (turn, b, inputs, a, inputs), inputs, ONE, units)
+    if turned:
+        _product(rows, flat, (turn, b, inputs, a, inputs), inputs, ONE, units)
+    b = ZERO + _INPUTS
     _product(rows, flat, (a, first + units, units, b, inputs), width, ONE, units)
     for j in range(units):
         for d in range(inputs):
@@ -127,10 +132,6 @@ def diffuse(
             theta[i] += velocity[i]
 
 
-def _cuts(size: int, most: int) -> list[Ints]:
-    return np.array_split(np.arange(size), -(-size // most)) if size else []
-
-
 def _principal_axes(gram: Floats | Singles) -> Singles:
     return np.linalg.eigh(gram.astype(float))[1].astype(np.float32)
 
@@ -138,20 +139,23 @@ def _principal_axes(gram: Floats | Singles) -> Singles:
 class AxesEstimator:
     """Finds the axes from a sample of the rows. Call it with BLAS held to one thread."""
 
-    def __init__(self, rng: np.random.Generator, model: Model, sample: Rows) -> None:
-        self.problem, self.work = bind(model, sample)
+    def __init__(
+        self, rng: np.random.Generator, model: Model, sample: Rows, categories: Categories
+    ) -> None:
+        self.problem, self.work = bind(model, sample, categories)
         self.size, network = len(sample.X), model.network
         self.parts = [
-            (block, units, inputs)
+            (block, units, inputs, apart)
             for block in network.blocks
-            for units in _cuts(block.n_targets, _UNITS)
-            for inputs in _cuts(block.n_sources, _INPUTS)
+            if block.n_targets
+            for units in np.array_split(np.arange(block.n_targets), -(-block.n_targets // _UNITS))
+            for inputs, apart in categories.cuts(block, _INPUTS)
         ]
         width = 32 if max(len(part[1]) for part in self.parts) <= 32 else _UNITS
         first, panels = 2 * _INPUTS, []
-        for block, units, inputs in self.parts:
+        for block, units, inputs, apart in self.parts:
             start = block.start + units[0] * block.n_sources + inputs[0]
-            panels.append((start, block.n_sources, len(units), len(inputs), first))
+            panels.append((start, block.n_sources, len(units), len(inputs), first, apart))
             first += 2 * (len(units) + len(inputs)) + -(-(len(inputs) ** 2) // width)
         flat, normals = (
             blank(1, first * width)[0, : first * width],
@@ -168,15 +172,19 @@ class AxesEstimator:
         misfits(tape, blocks, observed, output, lag, particle.state, theta, weights, np.empty(1))
         backward(tape, blocks, lag, weights, self.work.vectors[GRADIENT])
         precision, whole = 1 / particle.variances[self.problem.group], n_entries / self.size
-        for (block, units, inputs), first in zip(self.parts, self.axes.panels[:, 4], strict=True):
+        for (block, units, inputs, apart), first in zip(
+            self.parts, self.axes.panels[:, 4], strict=True
+        ):
             x, slopes = tape[block.source + inputs], tape[block.target + lag + units]
             prior, n_units, n_inputs = (
                 block.of(precision)[units][:, inputs],
                 len(units),
                 len(inputs),
             )
-            weighted = x * np.sqrt(whole * np.mean(slopes**2, axis=0))
-            q = _principal_axes(weighted @ weighted.T + np.diag(prior.mean(axis=0)))
+            q = np.eye(n_inputs, dtype=np.float32)
+            if not apart:
+                weighted = x * np.sqrt(whole * np.mean(slopes**2, axis=0))
+                q = _principal_axes(weighted @ weighted.T + np.diag(prior.mean(axis=0)))
             u = _principal_axes(slopes @ slopes.T)
             variance = (q.T @ x) ** 2 @ ((u.T @ slopes) ** 2).T * (whole * n_entries / batch)
             least = _LEAST_GRADIENT[0] + _LEAST_GRADIENT[1] * q.T**2 @ prior.T @ u**2

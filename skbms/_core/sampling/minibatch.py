@@ -73,8 +73,8 @@ def run_minibatch(
 
     problem, work = bind(model, rows.take(np.resize(entries, batch_size(rows))), categories)
     batch = problem.tape.shape[1]  # which `refill` fills to the last column
-    finder, whole = AxesEstimator(rng, model, sample(_SAMPLES[0])), NoiseUpdater(rows, model)
-    some = sample(_SAMPLES[1])
+    finder = AxesEstimator(rng, model, sample(_SAMPLES[0]), categories)
+    whole, some = NoiseUpdater(rows, model), sample(_SAMPLES[1])
     follower = NoiseUpdater(some.worth(min(rows.n, len(some.X))), model)
     particle = (_start(rng, model) if start is None else start.take([-1])).particle(0)
     begun = 0.0 if start is None else _SKIPPED[reheat]

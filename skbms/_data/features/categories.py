@@ -1,5 +1,6 @@
 """Features of a column of text or categories."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,12 +11,26 @@ from ..._core.types import Floats, Singles
 from ..._stats.ridge import Ridge
 from ..reading.cells import Labels
 
-#: Up to this many levels each get a feature. With more, only the commonest half as many do.
+#: Up to this many levels each get an indicator, whatever the budget.
 _FEW_LEVELS = 32
+#: With more, this many of the commonest do, and within the budget any that has this many rows.
+_COMMONEST, _LEAST_ROWS = 16, 3
 
 
-def _n_marked(n_levels: int) -> int:
-    return n_levels if n_levels <= _FEW_LEVELS else _FEW_LEVELS // 2
+def _fewest_marked(n_levels: int) -> int:
+    return n_levels if n_levels <= _FEW_LEVELS else _COMMONEST
+
+
+def count_marked(columns: Sequence[Labels], tallies: Floats, budget: int) -> list[int]:
+    """How many levels of each column get an indicator. The commonest share the ``budget``."""
+    counts = [np.bincount(labels.codes, tallies).round(6) for labels in columns]
+    fewest = [_fewest_marked(len(count[count > 0])) for count in counts]
+    others = [np.sort(count)[::-1][k:] for count, k in zip(counts, fewest, strict=True)]
+    column = np.repeat(np.arange(len(others)), [len(rest) for rest in others])
+    rows = np.concatenate([[], *others])
+    chosen = np.argsort(-rows, kind="stable")[: max(budget - sum(fewest), 0)]
+    more = np.bincount(column[chosen[rows[chosen] >= _LEAST_ROWS]], minlength=len(others))
+    return [k + int(extra) for k, extra in zip(fewest, more, strict=True)]
 
 
 def _effects(codes: Any, weight: Floats, errors: Floats) -> tuple[Floats, Floats]:
@@ -48,13 +63,19 @@ class Category:
 
     @classmethod
     def fit(
-        cls, column: int, labels: Labels, tallies: Floats, targets: Floats, X: Singles
+        cls,
+        column: int,
+        labels: Labels,
+        tallies: Floats,
+        targets: Floats,
+        X: Singles,
+        n_marked: int,
     ) -> tuple[Category, Singles]:
         """Also returns the training rows' features. ``X`` holds the numeric columns'."""
         present, codes = np.unique(labels.codes, return_inverse=True)
         levels, count = [labels.levels[k] for k in present], np.bincount(codes, tallies)
         many = len(levels) > _FEW_LEVELS
-        marked = np.argsort(-count.round(6), kind="stable")[: _n_marked(len(levels))]
+        marked = np.argsort(-count.round(6), kind="stable")[:n_marked]
         marked = marked[1:] if len(levels) == 2 else marked
         marks = (np.arange(len(levels))[:, None] == marked) - count[marked] / count.sum()
         features = marks * (2.0 if len(levels) == 2 else 2**0.5)
@@ -71,7 +92,7 @@ class Category:
 
     @staticmethod
     def fewest_features(n_levels: int) -> int:
-        return n_levels - 1 if n_levels <= 2 else _n_marked(n_levels)
+        return n_levels - 1 if n_levels <= 2 else _fewest_marked(n_levels)
 
     @property
     def n_features(self) -> int:

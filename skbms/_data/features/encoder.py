@@ -8,12 +8,15 @@ from ..._core.distributions.units import LIMIT
 from ..._core.types import Flags, Floats, Ints, Singles
 from ..._utils.limits import check_features
 from ..reading.frames import Columns
-from .categories import Category
+from .categories import Category, count_marked
 from .imputation import Imputer
 from .numbers import Numbers
+from .waves import Wave, find_waves
 
 #: Features are rounded to this grid, so that a change of units cannot alter a seeded fit.
 _GRID = 2.0**20
+#: The budget for indicators is cut so that the rows have no more than this many in all.
+_MAX_CELLS = 2**26
 
 
 def fewest_features(columns: Columns) -> int:
@@ -33,16 +36,23 @@ class Features:
 
 @dataclass(frozen=True)
 class Encoder:
-    """The features are the numbers', then each category's, then flags for missing numbers."""
+    """The features are the numbers', the categories', the waves', and flags for gaps in numbers."""
 
     numbers: Numbers
     categories: tuple[Category, ...] = ()
     flagged: Ints | None = None  # the columns that had gaps in training
     imputer: Imputer | None = None
+    waves: tuple[Wave, ...] = ()
 
     @classmethod
     def fit(
-        cls, columns: Columns, tallies: Floats, targets: Floats, robust: bool, linear: bool
+        cls,
+        columns: Columns,
+        tallies: Floats,
+        targets: Floats,
+        robust: bool,
+        linear: bool,
+        indicators: int,
     ) -> tuple[Encoder, Singles]:
         """The encoder and the training rows' features.
 
@@ -52,23 +62,29 @@ class Encoder:
         check_features(fewest_features(columns), len(tallies))
         numbers = Numbers.fit(columns.numbers, tallies, targets, robust, robust and not linear)
         known = numbers.encode(columns.numbers)
+        text = {k: labels for k, labels in columns.text.items() if np.ptp(labels.codes)}
+        budget = min(indicators, _MAX_CELLS // len(tallies))
+        marked = count_marked(list(text.values()), tallies, budget)
         fitted = [
-            Category.fit(k, column, tallies, targets, np.nan_to_num(known))
-            for k, column in columns.text.items()
-            if np.ptp(column.codes)
+            Category.fit(k, labels, tallies, targets, np.nan_to_num(known), n_marked)
+            for (k, labels), n_marked in zip(text.items(), marked, strict=True)
         ]
         gaps = np.isnan(columns.numbers)
         flagged = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
-        encoder = cls(numbers, tuple(category for category, _ in fitted), flagged)
-        values = np.hstack([known, *(block for _, block in fitted), gaps[:, flagged]], dtype="f4")
+        blocks = [known, *(block for _, block in fitted)]
+        waves = find_waves(columns.numbers, numbers, blocks, tallies, targets)
+        blocks += [wave.encode(columns.numbers) for wave in waves]
+        values = np.hstack([*blocks, gaps[:, flagged]], dtype=np.float32)
         imputer = Imputer.fit(values, tallies, len(flagged))
         values = imputer.fill(values, np.isnan(values))
-        return cls(numbers, encoder.categories, flagged, imputer), (values * _GRID).round() / _GRID
+        encoder = cls(numbers, tuple(category for category, _ in fitted), flagged, imputer, waves)
+        return encoder, (values * _GRID).round() / _GRID
 
     @property
     def sources(self) -> Ints:
         """The column that each feature comes from."""
         blocks = [np.full(c.n_features, c.column) for c in self.categories]
+        blocks += [np.full(2, wave.column) for wave in self.waves]
         flags = [] if self.flagged is None else [self.flagged]
         return np.concatenate([self.numbers.sources, *blocks, *flags])
 
@@ -93,6 +109,7 @@ class Encoder:
         numbers = columns.numbers
         blocks = [self.numbers.encode(numbers)]
         blocks += [category.encode(columns.labels(category.column)) for category in self.categories]
+        blocks += [wave.encode(numbers) for wave in self.waves]
         if self.flagged is not None and len(self.flagged):
             blocks.append(np.isnan(numbers[:, self.flagged]))
         values = np.hstack(blocks, dtype=np.float32).clip(-LIMIT, LIMIT)

@@ -178,6 +178,13 @@ class Numbers:
         z.clip(-LIMIT, LIMIT, out=z)
         return z if self.knee is None else _soften(z, self.knee[:, None])
 
+    def usual(self, X: Floats) -> Floats:
+        """With NaN for outliers."""
+        X, z = X.copy(), self._scaled(X.T[self.columns])
+        for feature, side, edge, *_ in self.outliers:
+            X[side * z[feature] > edge, self.columns[feature]] = np.nan
+        return X
+
     def encode(self, X: Floats) -> Singles:
         """NaN stays NaN."""
         count, z = len(self.columns), self._scaled(X.T[self.columns])

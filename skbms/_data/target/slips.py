@@ -34,7 +34,7 @@ def find_slips(table: Table) -> Flags:
         if not 0 < repeats[far].sum() <= max(1, _RARE * repeats.sum()):
             continue
         order = side * ranks(y, repeats)
-        ridge = Ridge(Encoder.fit(table.columns, repeats, order[None], True, False)[1], repeats)
+        ridge = Ridge(Encoder.fit(table.columns, repeats, order[None], True, False, 0)[1], repeats)
         # Rows stand out by unusual inputs, by a forecast that is extreme, or by being alike.
         scores = [ridge.leverage, *(t - ridge.residuals(t)[1] for t in (order, far.astype(float)))]
         if not any(stand_out(score, far) for score in scores[: 2 + (far.sum() > 1)]):
