@@ -25,7 +25,7 @@ def _shuffled(folder, name, most):
     return frame.iloc[:, :-1], frame.iloc[:, -1], slice(count), slice(count, count + TEST)
 
 
-def _river(name):
+def river(name):
     """Tomorrow's flow Q from flow, rain P, temperature T and the season."""
     record = pd.read_csv(data_file(f"rivers/{name}.csv"), index_col=0, parse_dates=True)
     inputs = {"means": {"Q": [7], "T": [7]}, "sums": {"P": [7, 60]}, "season": True}
@@ -53,7 +53,7 @@ def _business(name):
 
 def split(folder, name, most=TRAIN):
     """X and y to learn from, and X and y to test on. X is the frame as it was read."""
-    special = {"rivers": _river, "business": _business}.get(folder)
+    special = {"rivers": river, "business": _business}.get(folder)
     X, y, train, test = special(name) if special else _shuffled(folder, name, most)
     y = np.asarray(y, dtype=str if folder == "classes" else float)
     return X[train], y[train], X[test], y[test]

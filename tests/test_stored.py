@@ -46,7 +46,17 @@ def fitted():
         ),
         "classifier": (classes.fit(raw, y > 0.5), raw[:6]),
         "forecaster": (forecaster, y),
+        "errors": with_related_errors(),
     }
+
+
+def with_related_errors():
+    """A model with a wave, a second component, a local effect and offsets."""
+    rng = np.random.default_rng(0)
+    X, group = rng.uniform(-1, 1, (300, 2)), np.r_[:300] // 30
+    y = np.sin(30 * X[:, 0]) + np.sin(6 * X[:, 0] * X[:, 1]) + rng.normal(size=10)[group]
+    y += 0.05 * rng.normal(size=300) - 20 * (rng.random(300) < 0.15)
+    return brief(1, n_draws=3).fit(X, y, groups=group), 1.1 * X[:6]
 
 
 def answers(model, X):
@@ -78,6 +88,14 @@ def test_what_format_2_added_loads_whole(version, name):
         assert clone(model).sampler in ("auto", "hybrid")
     for each in (model, pickle.loads(pickle.dumps(model))):
         np.testing.assert_allclose(answers(each, X), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("version", range(3, FORMAT_VERSION + 1))
+def test_what_format_3_added_loads_whole(version):
+    model, X, expected = pickle.loads((FIXTURES / f"errors-{version}.pickle").read_bytes())
+    assert model.local_effect_ and model.result_.encoder.waves and "second_bias" in model.posterior_
+    np.testing.assert_allclose(answers(model, X), expected, rtol=1e-4, atol=1e-4)
+    assert (model.predict(X, groups=np.zeros(6, dtype=int)) != expected[:, 0]).all()
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

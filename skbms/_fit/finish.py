@@ -21,6 +21,7 @@ from .errors.model import fit_errors
 from .limits import weigh_limits
 from .plan import Plan, Run
 from .result import BayesianFit, History, Pointwise
+from .trends import fit_trends
 from .warm_start import row_hashes, run_hashes
 
 #: Pointwise log likelihoods are kept for at most about this many rows.
@@ -99,7 +100,9 @@ def _result(first: Run, last: Run, with_errors: bool) -> BayesianFit:
     ends = Population(*map(np.array, zip(*(c.draws.particle(-1) for c in first.kept), strict=True)))
     hashes = row_hashes(data.table), run_hashes(data.table)
     history = History(*hashes, data.table.n_given, plan.screened)
-    extras = (plan.probe, pointwise, errors, ends, plan.share, history)
+    series = data.table.design.time is not None or (errors is not None and len(errors.shares) > 0)
+    trends = fit_trends(data, rows, posterior, plan.probe, series)
+    extras = (plan.probe, pointwise, errors, ends, plan.share, history, trends)
     domain = Domain.fit(rows.X, data.encoder.numbers)
     return BayesianFit(data.schema, data.encoder, units, domain, posterior, *extras)
 

@@ -15,7 +15,7 @@ from .._data.reading.frames import Columns
 from .._data.reading.schema import Schema
 from .._predict.domain import Domain
 from .._predict.errors import ErrorModel
-from .._predict.trends import continued
+from .._predict.trends import Trends, continued
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,9 @@ class BayesianFit:
     errors: ErrorModel | None = None
     ends: Population | None = None  # each chain's last state
     share: float = 1.0  # effective rows over given rows
-    history: History | None = None  # None before format 3
+    # Nor have those in format 2 these.
+    history: History | None = None
+    trends: Trends | None = None
 
     def outputs(self, features: Features, rows: slice) -> Singles:
         """For a batch of rows. The draws disagree about any features that are unknown."""
@@ -63,7 +65,7 @@ class BayesianFit:
             self.posterior.flat[0],
             self.encoder.numbers,
         )
-        outputs = continued(network, thetas, numbers, values)
+        outputs = continued(network, thetas, numbers, values, self.trends)
         if features.unknown is not None and imputer is not None:
             unknown = features.unknown[rows]
             if len(gaps := np.flatnonzero(unknown.any(axis=1))):

@@ -18,12 +18,14 @@ from .._data.features.categories import Category
 from .._data.features.encoder import Encoder
 from .._data.features.imputation import Imputer
 from .._data.features.numbers import Numbers, Outliers
+from .._data.features.waves import Wave
 from .._data.reading.missing_codes import MissingCodes
 from .._data.reading.schema import Schema
 from .._fit.result import BayesianFit, GeneticFit, History, Pointwise
 from .._predict.domain import Domain
 from .._predict.errors import ErrorModel, Offsets
 from .._predict.local import Kernel, LocalEffect
+from .._predict.trends import Trends
 from . import format_2
 
 #: Of a fitted estimator's state. Raise it when that changes, and add a migration.
@@ -35,17 +37,8 @@ RECORDS: dict[str, type] = {
     for record in (
         *(BayesianFit, GeneticFit, Pointwise, Posterior, Population, Network, Regression, Classes),
         *(Units, Support, Encoder, Numbers, Category, Imputer, Domain, ErrorModel),
-        *(
-            Schema,
-            MissingCodes,
-            Outliers,
-            Limit,
-            History,
-            Offsets,
-            LocalEffect,
-            Kernel,
-            TwoComponents,
-        ),
+        *(Schema, MissingCodes, Outliers, Limit, History, Offsets, LocalEffect, Kernel),
+        *(TwoComponents, Wave, Trends),
     )
 }
 
