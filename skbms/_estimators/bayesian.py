@@ -244,7 +244,7 @@ class BayesianNetwork(Stored):
 
         return posterior.batches(len(features.values)), forecast
 
-    def predict_draws(self, X: ArrayLike) -> Floats:
+    def predict_draws(self, X: ArrayLike, *, groups: ArrayLike | None = None) -> Floats:
         """What each posterior draw predicts, without noise.
 
         That is a median shaped (n_samples, n_draws), or probabilities with a last axis for the
@@ -254,12 +254,14 @@ class BayesianNetwork(Stored):
         ----------
         X : array or frame of shape (n_samples, n_features)
             Inputs, with the columns that `fit` had.
+        groups : array-like of shape (n_samples,), default=None
+            Labels as in `fit`. A group that it saw is forecast with its own offset.
         """
         check_is_fitted(self, "result_")
         posterior = self.result_.posterior
         n_classes = getattr(posterior.likelihood, "n_classes", 1)
         check_output("The draws", n_rows(X), posterior.log_likelihood.size * n_classes)
-        return gather(self, X, False, lambda _, forecast: forecast.draws)
+        return gather(self, X, False, lambda _, forecast: forecast.draws, groups)
 
     def is_extrapolating(self, X: ArrayLike) -> Flags:
         """Whether each row lies outside what the training inputs covered.

@@ -27,6 +27,7 @@ from .._core.sampling.samplers import HYBRID, Sampler, run_chain
 from .._core.sampling.state import Population
 from .._core.types import Flags, Floats
 from .._stats.ridge import Ridge
+from .._stats.series import shared_share
 from .._utils.parallel import Task, raise_first, run_tasks
 from .._utils.validation import draw_seeds
 from .plan import Plan, Run
@@ -68,7 +69,8 @@ class _Screen:
 
     def __init__(self, plan: Plan, chain: Chain) -> None:
         self.rng, self.state = np.random.default_rng(0), chain.draws.state[-1]
-        self.rows = rows = plan.rows.take(self.rng.permutation(len(plan.rows.X))[:_MAX_ROWS])
+        taken = self.rng.permutation(len(plan.rows.X))[:_MAX_ROWS]
+        self.rows = rows = plan.rows.take(taken)
         outputs = plan.model.network.outputs(chain.draws.theta[-1:], rows.X)
         self.location, self.scale = outputs[0, :, : len(rows.X)]
         tied, self.piled = _commonest(plan.rows), np.zeros(len(rows.X), dtype=bool)
@@ -76,10 +78,14 @@ class _Screen:
         if plan.data.table.repeats[tied].sum() >= _FEWEST:
             self.piled = (self.pile == rows.y.T).all(axis=1)
         self.values = np.where(abs(rows.y) < OPEN / 2, rows.y, rows.y[::-1]).mean(axis=0)
-        self.errors, strength = (
-            self.values - self.location,
-            pooled(plan.model, [chain]).input_strength,
-        )
+        self.errors, table = self.values - self.location, plan.data.table
+        #: The chance that two rows are of one group, times the correlation of their errors' skew.
+        self.kinship = 0.0
+        if table.design.labels is not None:
+            labels = table.distinct(table.design.labels)[taken]
+            shares, centred = np.bincount(labels) / len(labels), self.errors - self.errors.mean()
+            self.kinship = float(shares @ shares) * shared_share(labels, centred) ** 3
+        strength = pooled(plan.model, [chain]).input_strength
         strongest = np.argsort(-strength.mean(axis=(0, 1)))[:_MAX_FEATURES]
         self.ridge = Ridge(np.c_[rows.X[:, strongest], self.scale], rows.weight)
 
@@ -149,11 +155,11 @@ class _Screen:
         best = max(tried, key=lambda guess: guess.fit + spared * guess.likelihood.pile)
         best = self.adjusted(best, _ROUNDS[1])
         before = self._moved(NOISES["auto"], [self.location, self.scale], self.state.copy())[0]
-        return best if best.fit - before > _PROMISING * _least_gain(self.rows.n) else None
+        return best if best.fit - before > _PROMISING * self.least_gain(self.rows.n) else None
 
-
-def _least_gain(n: float) -> float:
-    return float(np.log(max(n, 400)) + _GAIN * n)
+    def least_gain(self, n: float) -> float:
+        """The offsets of a few groups look like modes, so chance gives more the more they share."""
+        return float(np.log(max(n, 400)) * (1 + self.kinship * n) + _GAIN * n)
 
 
 def _start(plan: Plan, model: Model, chain: Chain, guess: _Guess) -> Population:
@@ -200,7 +206,8 @@ def with_second_component(first: Run, n_jobs: int | None, verbose: bool = False)
     if plan.model.likelihood != NOISES["auto"]:
         return first
     with one_blas_thread():
-        guess = _Screen(plan, max(kept, key=lambda chain: chain.log_likelihood.mean())).best()
+        screen = _Screen(plan, max(kept, key=lambda chain: chain.log_likelihood.mean()))
+        guess = screen.best()
     if guess is None:
         return first
     model = plan.model.under(guess.likelihood)
@@ -214,4 +221,4 @@ def with_second_component(first: Run, n_jobs: int | None, verbose: bool = False)
     label = "Sampling a second component" if verbose else None
     last = Run(second, raise_first(run_tasks(tasks, n_jobs, progress=label)))
     before, after = (np.mean([c.log_likelihood for c in run.kept]) for run in (first, last))
-    return last if after - before > _least_gain(plan.rows.n) else first
+    return last if after - before > screen.least_gain(plan.rows.n) else first

@@ -31,6 +31,14 @@ def totals(labels: Ints, values: Floats) -> Floats:
     return np.asarray(sparse.csr_array((np.ones(n), (labels, np.arange(n)))) @ values)
 
 
+def shared_share(labels: Ints, z: Floats) -> float:
+    """The correlation between rows with the same label, if it is beyond chance."""
+    counts = np.bincount(labels)
+    pairs, squares = float(counts @ counts - len(z)), np.sum(z * z) + 1e-300
+    share = (np.sum(totals(labels, z) ** 2) - squares) / max(pairs, 1) / squares * len(z)
+    return min(float(share), 0.999) if share * share * pairs > 8 and share > 0 else 0.0
+
+
 def lagged_products(series: Floats) -> Floats:
     """For each lag from 0, the sum over times and columns of the products that far apart."""
     n = len(series)

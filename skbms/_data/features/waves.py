@@ -17,9 +17,9 @@ from ..._stats.ridge import Ridge
 from .numbers import Numbers
 
 #: Cycles in a column's range: the fewest and the most. Each needs this many distinct values.
-_FEWEST, _MOST, _VALUES_EACH = 3.5, 5000, 3
-#: A peak is compared with frequencies up to this many cycles away.
-_WINDOW = 20
+_FEWEST, _MOST, _VALUES_EACH = 1.75, 5000, 3
+#: A peak is compared with frequencies up to these many cycles away, and this far from its own.
+_WINDOW, _APART = (8, 20), 0.75
 #: The chance that a table without a cycle is given one. Skewed columns make it ten times this.
 _FALSE_ALARM = 0.001
 #: Frequencies tried for each cycle, peaks looked into, and waves kept, in one column.
@@ -55,9 +55,9 @@ class _Spectrum:
 
     def __init__(self, places: Floats, weight: Floats, most: float) -> None:
         self.turns, self.weight, self.most = 2 * np.pi * places, weight, most
-        self.n_bins = next_fast_len(int(8 * (most + _WINDOW)))
+        self.n_bins = next_fast_len(int(8 * (most + _WINDOW[1])))
         self.bins = np.rint((places + 0.5) * self.n_bins).astype(int)
-        self.cycles = np.arange(int(_OVERSAMPLING * (most + _WINDOW))) / _OVERSAMPLING
+        self.cycles = np.arange(int(_OVERSAMPLING * (most + _WINDOW[1]))) / _OVERSAMPLING
 
     def power(self, values: Floats) -> Floats:
         sums = np.bincount(self.bins, self.weight * values)
@@ -72,13 +72,17 @@ class _Spectrum:
 
     def _contrast(self, values: Floats, peak: int, height: float) -> tuple[float, float]:
         """Minus the log of the chance of so high a peak, and its height over its surroundings."""
-        cycles = self.cycles[peak]
-        reach, apart = min(cycles - 1, _WINDOW), abs(self.cycles - cycles)
-        around = self.power(self.without(values, cycles[None]))[(apart >= 1) & (apart <= reach)]
-        ratio = height / (around.mean() + 1e-9 * height)
+        cycles, harmonics = self.cycles[peak], self.cycles[peak] * _HARMONICS
+        reach = np.clip(cycles - 1, *_WINDOW)
+        apart = abs(self.cycles - np.r_[0, harmonics][:, None]).min(axis=0)
+        around = (apart >= _APART) & (abs(self.cycles - cycles) <= reach)
+        power = self.power(self.without(values, harmonics))[around]
+        # A window that is lopsided has to allow for a wandering level, whose power falls so.
+        power *= np.maximum(self.cycles[around] / cycles, 1) ** (2 * (reach >= cycles))
+        ratio = height / (power.mean() + 1e-9 * height)
         # Values that crowd into part of the range make neighbouring frequencies alike.
         spread = np.sqrt(np.cov(self.turns, aweights=self.weight, ddof=0) * 3) / np.pi
-        count = 2 * (reach - 0.5) * min(float(spread), 1.0)
+        count = len(power) / _OVERSAMPLING * min(float(spread), 1.0)
         return count * np.log1p(ratio / count), ratio
 
     def sharpest(self, values: Floats, least: float) -> tuple[float, float] | None:
@@ -102,7 +106,7 @@ def _in_column(
     column: int, x: Floats, weight: Floats, errors: Floats, tries: int
 ) -> Iterator[Wave]:
     most = min(len(np.unique(x)) / _VALUES_EACH, _MOST)
-    if most < _FEWEST:
+    if most < 2 * _FEWEST:
         return
     centre, reach = float(x.max() / 2 + x.min() / 2), float(x.max() / 2 - x.min() / 2)
     spectrum, found = _Spectrum(((x - centre) / reach / 2).round(9), weight, most), list[float]()

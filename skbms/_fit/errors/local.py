@@ -55,7 +55,7 @@ class _Chooser:
         self.entries = table.occurrences / table.occurrences.min()
         mass = self.entries * residuals.shown + 1e-12
         count = sums(of_row, mass)
-        errors = totals(of_row, residuals.values * mass[:, None]) / count[:, None]
+        errors = totals(of_row, residuals.working * mass[:, None]) / count[:, None]
         self.points = _Points(of_row, row, fold[row], count, errors)
         self.features: Singles = data.encoder.encode(table.columns.take(row)).values
         self.left = LeftOut(residuals)
@@ -137,7 +137,7 @@ class _Chooser:
     def with_twins(self, trial: _Trial, inflation: float) -> Kernel:
         """With a correlation of their own for rows with the same inputs, if they call for one."""
         left, rows, points, near = self.left, self.left.rows, self.points, trial.near
-        values, shown = left.residuals.values[rows], left.residuals.shown[rows]
+        values, shown = left.residuals.working[rows], left.residuals.shown[rows]
         count = points.rows[self.own] - shown
         if self.blocked or not (twinned := count > 1e-3).any():
             return trial.kernel

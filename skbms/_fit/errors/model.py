@@ -12,20 +12,12 @@ from ..._data.rows.dependence import belief_in_order
 from ..._data.rows.table import Table
 from ..._predict.errors import ErrorModel, Offsets
 from ..._predict.serial import fit_series
-from ..._stats.series import slots, totals
+from ..._stats.series import shared_share, slots, totals
 from .local import choose_local
 from .residuals import Residuals
 
 #: Dependent rows are cut into this many folds, of whole groups or stretches of time.
 _N_FOLDS = 5
-
-
-def _shared_share(labels: Ints, z: Floats) -> float:
-    """The correlation between rows with the same label, if it is beyond chance."""
-    counts = np.bincount(labels)
-    pairs, squares = float(counts @ counts - len(z)), np.sum(z * z) + 1e-300
-    share = (np.sum(totals(labels, z) ** 2) - squares) / max(pairs, 1) / squares * len(z)
-    return min(float(share), 0.999) if share * share * pairs > 8 and share > 0 else 0.0
 
 
 def _slots(table: Table) -> tuple[Ints, float]:
@@ -36,14 +28,14 @@ def _slots(table: Table) -> tuple[Ints, float]:
 def _by_group_and_time(table: Table, residuals: Floats, belief: float) -> ErrorModel:
     labels, z = table.design.labels, residuals[table.source]
     z, group, model = z - z.mean(axis=0), 0.0, ErrorModel(0.0, 0.0, np.empty(0), np.empty(0), 0.0)
-    if labels is not None and (group := _shared_share(labels, z)):
+    if labels is not None and (group := shared_share(labels, z)):
         counts = np.bincount(labels).clip(min=1)
         means = totals(labels, z) / counts[:, None]
         z = z - means[labels]
     if belief and np.ptp(z):
         (slot, step), main = _slots(table), z[:, z.var(axis=0).argmax()]
         shares, lifetimes = fit_series(slot, main)
-        model = ErrorModel(0.0, _shared_share(slot, main), belief * shares, lifetimes, step)
+        model = ErrorModel(0.0, shared_share(slot, main), belief * shares, lifetimes, step)
     if labels is None or not group:
         return model
     # Part of what a group's rows share is only slow noise, which its later rows will not.

@@ -1,6 +1,7 @@
 """The training errors, and what they would have been had a row been left out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,7 +24,8 @@ class Residuals:
     """Of the distinct rows: a number's normal score, or each class's 0 or 1 less its chance."""
 
     values: Floats  # (row, output)
-    shown: Floats  # how much of its error each row shows. One deep under a floor shows none
+    clarity: Floats  # see `Errors`
+    shown: Floats  # how much each row's error counts
     swings: Singles  # how much higher than the mean each draw forecasts: (row, draw, output)
     log_ratios: Singles  # of each draw's posterior density without the row to that with it
     marks: Floats | None  # of the classes
@@ -33,12 +35,21 @@ class Residuals:
     def of(cls, posterior: Posterior, data: Prepared, rows: Rows) -> Residuals:
         affordable = _CELLS / len(rows.X) / posterior.network.n_means
         posterior = posterior.thinned(int(np.clip(affordable, *_DRAWS)))
-        values, shown, swings, logs = posterior.errors(rows)
+        values, clarity, share, swings, logs = posterior.errors(rows)
         own = rows.weight / data.table.repeats
         marks = None if data.classes is None else rows.y.T.astype(float)
         worth = data.table.repeats / data.table.repeats.min() * min(rows.n / data.table.count, 1)
-        shown = shown * np.minimum(own / np.median(own), 1)
-        return cls(values.T, shown, np.ascontiguousarray(swings.T), (-logs * own).T, marks, worth)
+        shown = clarity * share * np.minimum(own / np.median(own), 1)
+        swings, log_ratios = np.ascontiguousarray(swings.T), (-logs * own).T
+        return cls(values.T, clarity, shown, swings, log_ratios, marks, worth)
+
+    @cached_property
+    def working(self) -> Floats:
+        """Noisy readings that say as much of the errors as the rows do (Minka, 2001).
+
+        Weighted by their clarity these average 0, even if most rows lie under a floor.
+        """
+        return self.values / self.clarity[:, None]
 
 
 def _sample(residuals: Residuals) -> tuple[Ints, Floats]:
@@ -72,8 +83,16 @@ class LeftOut:
         most = ratios.mean(axis=1, keepdims=True) * np.sqrt(ratios.shape[1])  # Ionides (2008)
         ratios = np.minimum(ratios, most)
         self.ratios = (ratios / ratios.sum(axis=1, keepdims=True)).astype(np.float32)[:, None]
-        self.errors = residuals.values[rows] - self.change(rows[:, None])[:, 0]
-        self.size = np.average(self.errors[:, 0] ** 2, weights=self.weight + 1e-12) + 1e-12
+        self.errors = residuals.working[rows] - self.change(rows[:, None])[:, 0]
+        self.clarity = residuals.clarity[rows]
+        self.size = self._average(self.clarity * self.errors[:, 0] ** 2) + 1e-12
+
+    def _average(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.weight + 1e-12))
+
+    def _left(self, variance: Floats) -> Floats:
+        """The share of a reading's variance that remains, if this much of its error's does."""
+        return 1 - self.clarity * (1 - variance)
 
     def change(self, others: Ints) -> Floats:
         """How leaving each row out raises the forecasts of others: (row, other, output)."""
@@ -81,17 +100,16 @@ class LeftOut:
 
     def inflation(self, said: Testimony) -> float:
         """How much larger the squared errors are than the testimony expects, if they are."""
-        squares = (self.errors - said.mean)[:, 0] ** 2 / said.variance()
-        found = np.average(squares, weights=self.weight + 1e-12) / self.size
-        return max(float(found), 1.0) if self.residuals.marks is None else 1.0
+        squares = self.clarity * (self.errors - said.mean)[:, 0] ** 2 / self._left(said.variance())
+        return max(self._average(squares) / self.size, 1.0) if self.residuals.marks is None else 1.0
 
     def gains(self, said: Testimony, inflation: float) -> Floats:
-        """What the testimony adds to each row's log density."""
+        """What the testimony adds to each row's log density, over the row's clarity."""
         if self.residuals.marks is not None:
             marks = self.residuals.marks[self.rows]
             before = (marks - self.errors).clip(1e-9, 1)
             after = shifted_chances(before[:, None], said.mean)[:, 0]
             return np.asarray(np.sum(marks * np.log(after / before), axis=1))
-        before, variance = self.errors[:, 0], said.variance(inflation)
+        before, variance = self.errors[:, 0], self._left(said.variance(inflation))
         squares = before**2 - (before - said.mean[:, 0]) ** 2 / variance
-        return np.asarray((squares / self.size - np.log(variance)) / 2)
+        return np.asarray((squares / self.size - np.log(variance) / self.clarity) / 2)

@@ -20,7 +20,7 @@ from ...types import Floats, Ints, Singles
 from ..paths import PowerPath
 from ..rows import Rows
 from . import protocol
-from .protocol import LEVEL
+from .protocol import LEVEL, Errors
 
 
 class Labelled(NamedTuple):
@@ -121,12 +121,10 @@ class Classes:
         """A row for each class: whether it occurred, less its probability."""
         return y - np.exp(_log_chances(outputs[..., : y.shape[1]])).mean(axis=0)
 
-    def errors(
-        self, outputs: Singles, parameters: Floats, y: Singles
-    ) -> tuple[Floats, Floats, Singles]:
+    def errors(self, outputs: Singles, parameters: Floats, y: Singles) -> Errors:
         chances = np.exp(_log_chances(outputs[..., : y.shape[1]]))
-        mean = chances.mean(axis=0)
-        return y - mean, np.ones(y.shape[1]), (chances - mean).swapaxes(0, 1).astype(np.float32)
+        mean, ones = chances.mean(axis=0), np.ones(y.shape[1])
+        return Errors(y - mean, ones, ones, (chances - mean).swapaxes(0, 1).astype(np.float32))
 
     def forecast(
         self,

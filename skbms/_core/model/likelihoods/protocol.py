@@ -8,7 +8,7 @@ The level is the first entry of a chain's `state`, and all that the sampler know
 the misfit vanishes at level 0, and annealing raises the level along the likelihood's `Path`.
 """
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,6 +36,15 @@ def move(
     The level moves only if it is ``free`` and a parameter of the model.
     """
     raise NotImplementedError("Only compiled code can call this.")
+
+
+class Errors(NamedTuple):
+    """With the rows along the last axis."""
+
+    residuals: Floats  # for each output
+    clarity: Floats  # how much of its error a row shows. One deep under a floor shows none
+    share: Floats  # how far the row belongs to the part of the forecast that a shift moves
+    swings: Singles  # how far each draw is above the mean, in the residuals' units
 
 
 class Likelihood(Protocol):
@@ -105,14 +114,8 @@ class Likelihood(Protocol):
     def residuals(self, outputs: Singles, parameters: Floats, y: Singles) -> Floats:
         """One for each row, with mean 0 under the forecast, and free of the noise's scale."""
 
-    def errors(
-        self, outputs: Singles, parameters: Floats, y: Singles
-    ) -> tuple[Floats, Floats, Singles]:
-        """What a `Shift` is made from, with the rows along the last axis.
-
-        That is the residuals for each output, how much of its error each row shows, and in the
-        residuals' units how far each draw is above the mean: (output, draw, row).
-        """
+    def errors(self, outputs: Singles, parameters: Floats, y: Singles) -> Errors:
+        """What a `Shift` is made from."""
 
     def forecast(
         self,

@@ -45,6 +45,7 @@ from .observed import (
     padded,
     pointwise,
 )
+from .protocol import Errors
 
 #: Kingston, Maier and Lambert's sigma^2 ~ scaled-inv-chi2(0.1, 0.01), as a gamma precision.
 PRECISION_PRIOR = (0.05, 0.0005)
@@ -64,11 +65,16 @@ def log_likelihoods_of(mixture: Mixture, y: Singles) -> Singles:
 
 
 def scores_of(mixture: Mixture, y: Singles) -> tuple[Floats, Floats]:
-    """The normal score expected in each row's interval (Cox and Snell, 1968), and its chance."""
+    """The normal score expected in each row's interval (Cox and Snell, 1968), and its clarity.
+
+    That is the share of the score's variance that knowing the interval takes away.
+    """
     chances = mixture.cdf(y.T.astype(float)).clip(1e-4, 1 - 1e-4)
     scores, mass = ndtri(chances), np.diff(chances)[:, 0]
-    fall = -np.diff(PEAK * np.exp(-(scores**2) / 2))[:, 0]
-    return np.where(mass > 1e-4, fall / np.maximum(mass, 1e-4), scores.mean(axis=1)), mass
+    heights = PEAK * np.exp(-(scores**2) / 2) / np.maximum(mass, 1e-4)[:, None]
+    mean = np.where(mass > 1e-4, -np.diff(heights)[:, 0], scores.mean(axis=1))
+    clarity = np.where(mass > 1e-2, mean**2 + np.diff(scores * heights)[:, 0], 1)
+    return mean, clarity.clip(1e-3, 1)
 
 
 @dataclass(frozen=True)
@@ -179,14 +185,12 @@ class Regression:
     def residuals(self, outputs: Singles, parameters: Floats, y: Singles) -> Floats:
         return scores_of(self._whole(outputs, parameters), y)[0]
 
-    def errors(
-        self, outputs: Singles, parameters: Floats, y: Singles
-    ) -> tuple[Floats, Floats, Singles]:
+    def errors(self, outputs: Singles, parameters: Floats, y: Singles) -> Errors:
         mixture = self._mixture(outputs, parameters)
-        scores, mass = scores_of(mixture, y)
+        scores, clarity = scores_of(mixture, y)
         swings = mixture.location - mixture.location.mean(axis=0)
         swings /= np.sqrt((1 / mixture.root).mean(axis=0) ** 2 + swings.var(axis=0))
-        return scores[None], 1 - mass**2, swings[None, :, : len(scores)]
+        return Errors(scores[None], clarity, np.ones_like(clarity), swings[None, :, : len(scores)])
 
     def forecast(
         self,

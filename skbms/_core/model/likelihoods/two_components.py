@@ -15,6 +15,7 @@ from ...distributions.units import Units
 from ...types import Floats, Singles
 from ..rows import Rows
 from .observed import FREE, OFFSET, PILE, PRECISION, SHARPNESS, SLOPE, Observed
+from .protocol import Errors
 from .regression import Regression, log_likelihoods_of
 
 #: The tail and skew with which Johnson's shape is normal, to single precision.
@@ -53,15 +54,12 @@ class TwoComponents(Regression):
             2 * expit(np.vstack([-logit, logit])),
         )
 
-    def errors(
-        self, outputs: Singles, parameters: Floats, y: Singles
-    ) -> tuple[Floats, Floats, Singles]:
+    def errors(self, outputs: Singles, parameters: Floats, y: Singles) -> Errors:
         """Of the main component, as far as each row belongs to it."""
-        scores, shown, swings = super().errors(outputs, parameters, y)
         main = log_likelihoods_of(self._mixture(outputs, parameters), y)
         ratio = np.exp((main - self.log_likelihoods(outputs, parameters, y)).clip(-60, 30))
         belongs = (ratio * expit(-outputs[:, 1, : y.shape[1]])).mean(axis=0).clip(max=1)
-        return scores, shown * belongs, swings
+        return super().errors(outputs, parameters, y)._replace(share=belongs)
 
     def named(self, parameters: Floats, units: Units) -> dict[str, Floats]:
         sigma = units.transformed_spread * np.exp(-parameters[..., SHARPNESS])
