@@ -65,9 +65,9 @@ def _log_chances(outputs: Singles) -> Floats:
 class Classes:
     n_classes: int
 
-    #: Logits spread about twice as far as a standardised number does. Classes also have sharper
-    #: edges: on development splits of 13 tables, widening the hidden layers too gained 2%.
-    gain = 4.0
+    #: Logits spread further than a standardised number does, and classes have sharper edges. Twice
+    #: this gain forecast no better on development splits, and took half as long again.
+    gain = 2.0
     scaled, gated, n_parameters = False, False, 0
 
     @property
