@@ -151,3 +151,34 @@ def test_a_station_in_the_index_is_known_by_its_name(sites):
     frame = pd.DataFrame(X, pd.MultiIndex.from_arrays([[f"gauge {k}" for k in site], days]))
     model, some = brief(0).fit(frame[train], y[train]), known & (site > 20)
     assert rmse(model.predict(frame[some]), y[some]) < 0.58
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_target_that_is_mostly_zero_keeps_its_mean(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1200, 3))
+    y = rng.poisson(np.exp(-1.5 + 0.5 * X[:, 0]) * rng.gamma(0.5, 2, 1200))
+    model = brief().fit(X, y)
+    assert not model.local_effect_
+    assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.1)
+
+
+def test_a_field_that_is_mostly_under_a_floor_keeps_its_mean():
+    rng = np.random.default_rng(0)
+    X, frequencies = rng.random((4500, 2)), 25 * rng.normal(size=(2, 200))
+    field = np.cos(X @ frequencies + rng.uniform(0, 2 * np.pi, 200)).sum(axis=1) / 10
+    y = np.maximum(field - 0.8 + 0.3 * rng.normal(size=4500), 0)
+    model = brief(4).fit(X[:1500], y[:1500])
+    found = model.predict(X[1500:])
+    assert rmse(found, y[1500:]) < 0.7 * y.std()
+    assert found.mean() == pytest.approx(y[:1500].mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_large_offsets_of_a_few_groups_are_no_second_component(seed):
+    rng = np.random.default_rng(seed)
+    site, X = np.arange(1600) % 8, rng.normal(size=(1600, 2))
+    y = X[:, 0] + 2 * rng.normal(size=8)[site] + 0.5 * rng.normal(size=1600)
+    model = brief().fit(X[:800], y[:800], groups=site[:800])
+    assert np.diff(model.predict_interval(X[800:], groups=site[800:])).mean() < 2.4
+    assert rmse(model.predict_draws(X[800:], groups=site[800:]).mean(axis=1), y[800:]) < 0.7

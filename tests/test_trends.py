@@ -38,6 +38,16 @@ def test_an_input_that_only_one_test_shows_is_followed(law):
     assert model.predict(far)[0] == pytest.approx(truth, rel=0.2)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_number_of_a_site_is_no_trend(seed):
+    rng = np.random.default_rng(seed)
+    site = np.repeat(np.arange(75), 20)
+    X = np.c_[rng.normal(size=1500), site]
+    y = X[:, 0] + 2 * rng.normal(size=75)[site] + 0.5 * rng.normal(size=1500)
+    model = BayesianMLPRegressor(random_state=0).fit(X[:500], y[:500], groups=site[:500])
+    assert rmse(model.predict(X[500:]), X[500:, 0]) < 2
+
+
 def test_wet_years_are_covered_from_dry_ones_whose_only_high_flows_were_storms():
     X, y, *_ = data.river("nievre")
     y, year = np.asarray(y), X.index.year

@@ -39,6 +39,16 @@ def test_a_week_and_a_year_go_on_beyond_the_record():
     assert np.isfinite(model.predict(pd.DataFrame({"day": [1e300, np.nan]}))).all()
 
 
+@pytest.mark.parametrize("years", [2, 3])
+def test_a_few_years_show_the_annual_cycle(years):
+    day, rng = np.arange(365 * (years + 1)), np.random.default_rng(years)
+    truth = 50 + 8 * np.sin(2 * np.pi * day / 365.25 + 1)
+    X, y = day[:, None], truth + rng.normal(size=len(day))
+    model = brief().fit(X[:-365], y[:-365])
+    assert rmse(model.predict(X[-365:]), truth[-365:]) < 0.7
+    assert covered(model, X[-365:], y[-365:]) > 0.83
+
+
 def test_gaps_and_a_slip_do_not_hide_a_cycle_in_classes():
     rng = np.random.default_rng(0)
     X = rng.random((1200, 2))

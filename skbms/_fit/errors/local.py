@@ -180,7 +180,8 @@ def choose_local(
     if not (trial.kernel.share or trial.kernel.twin):
         return None
     points = chooser.points
-    stored = (chooser.features @ trial.axes, points.errors, points.rows)
+    bias = chooser.left.bias(trial.kernel.testimony(trial.near), inflation)
+    stored = (chooser.features @ trial.axes, points.errors - bias, points.rows)
     places, errors, count = (values.astype(np.float32) for values in stored)
     shared = chooser.shared(trial)
     return LocalEffect(trial.axes, places, errors, count, trial.kernel, inflation, shared)

@@ -103,6 +103,17 @@ class LeftOut:
         squares = self.clarity * (self.errors - said.mean)[:, 0] ** 2 / self._left(said.variance())
         return max(self._average(squares) / self.size, 1.0) if self.residuals.marks is None else 1.0
 
+    def bias(self, said: Testimony, inflation: float) -> float:
+        """What has to come off every witness's error for the testimony to be right on average.
+
+        Under a floor, rows with high errors show more of them, which damps only the rises.
+        """
+        if self.residuals.marks is not None:
+            return 0.0
+        heeded = said.weight / (1 + said.weight)
+        pull = heeded * self.weight / self._left(said.variance(inflation))
+        return float(pull @ (said.mean - self.errors)[:, 0] / (pull @ heeded + 1))
+
     def gains(self, said: Testimony, inflation: float) -> Floats:
         """What the testimony adds to each row's log density, over the row's clarity."""
         if self.residuals.marks is not None:
