@@ -7,7 +7,7 @@ import numpy as np
 from ..types import Floats
 
 #: A shift leaves a class at least this share of its probability.
-_KEPT = 0.1
+_KEPT = 0.3
 
 
 class Shift(NamedTuple):

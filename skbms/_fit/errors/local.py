@@ -15,11 +15,13 @@ from ..._stats.series import totals
 from .residuals import LeftOut, Residuals
 
 #: The correlations to try, and the reaches, over the usual distance to the last neighbour.
-_SHARES, _REACHES = (0.15, 0.4, 0.7, 0.9, 0.98), (0.2, 0.4, 0.8)
+_SHARES, _REACHES = (0.15, 0.4, 0.7, 0.9, 0.98), (0.15, 0.25, 0.4, 0.6, 0.9)
 #: The nats that an effect must gain: to have its inputs reweighed, and in the end to be kept.
 _PROMISING, _PROVEN = 1.0, 5.0
+#: The nats that the best trial owes to chance.
+_CURSE = 2.0
 #: The prior variance of the log of an input's weight, about its strength in the network.
-_LOG_WEIGHT_VARIANCE = 0.5
+_LOG_WEIGHT_VARIANCE = 1.0
 #: Distances are on the principal axes of the strongest features.
 _MAX_FEATURES, _MAX_AXES = 64, 12
 #: One more axis has every feature in it, with this weight, so that only twins coincide.
@@ -104,7 +106,10 @@ class _Chooser:
         return max(map(trial, kernels), key=lambda each: each.gain)
 
     def reweighed(self, weights: Floats, trial: _Trial) -> tuple[Floats, float]:
-        """The weights under which the neighbours forecast best, and what their prior charges."""
+        """The weights under which the neighbours forecast best, and how much that flatters them.
+
+        The flattery is about twice what their prior charges, as AIC's is twice the gain by chance.
+        """
         near, found = self.neighbours(trial.axes, 2 * N_NEIGHBOURS)
         kept, (share, reach, _), left = self.strongest(weights), trial.kernel, self.left
         used, family = np.unique(self.families[kept], return_inverse=True)
@@ -130,9 +135,7 @@ class _Chooser:
         logs = minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": 15}).x
         every = np.full(self.families.max() + 1, logs.mean())
         every[used] = logs
-        return weights * np.exp(every[self.families]), logs.var() * len(
-            logs
-        ) / _LOG_WEIGHT_VARIANCE / 2
+        return weights * np.exp(every[self.families]), logs.var() * len(logs) / _LOG_WEIGHT_VARIANCE
 
     def with_twins(self, trial: _Trial, inflation: float) -> Kernel:
         """With a correlation of their own for rows with the same inputs, if they call for one."""
@@ -180,8 +183,10 @@ def choose_local(
     if not (trial.kernel.share or trial.kernel.twin):
         return None
     points = chooser.points
+    # The best of many trials is too good to be true, so a narrow winner is taken in part.
+    trust = 1 - _CURSE / trial.gain if trial.kernel.twin is None else 1.0
     bias = chooser.left.bias(trial.kernel.testimony(trial.near), inflation)
-    stored = (chooser.features @ trial.axes, points.errors - bias, points.rows)
+    stored = (chooser.features @ trial.axes, trust * (points.errors - bias), points.rows)
     places, errors, count = (values.astype(np.float32) for values in stored)
     shared = chooser.shared(trial)
     return LocalEffect(trial.axes, places, errors, count, trial.kernel, inflation, shared)
