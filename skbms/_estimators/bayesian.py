@@ -287,7 +287,8 @@ class BayesianNetwork(Stored):
         so check convergence on the entries that do not depend on their order:
         ``total_log_likelihood``, ``input_strength`` (the root mean square weight leaving each
         feature), ``output_norm`` and, for a regressor, ``sigma`` (the noise scale, in the units
-        of y or of its transform) with any ``dof``, ``tail`` and ``skew``.
+        of y or of its transform) with any ``dof``, ``tail`` and ``skew``. A second component of the
+        noise adds entries named ``second_*``.
         """
         check_is_fitted(self, "result_")
         posterior = self.result_.posterior

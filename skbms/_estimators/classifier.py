@@ -34,7 +34,7 @@ class BayesianMLPClassifier(ProbabilityMixin, ClassifierMixin, BayesianNetwork):
         Multiplies the prior standard deviation of every weight.
     input_transform : "auto" or None, default="auto"
         "auto" reads codes such as -9999 as missing, scales numbers robustly and adds their ranks or
-        roots. None only standardises them.
+        roots and any cycles. None only standardises them.
     skip_connection : bool, default=False
         Add a linear term beside the hidden units.
     effective_n_samples : "auto", float or None, default="auto"

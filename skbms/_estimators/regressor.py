@@ -39,7 +39,8 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
     noise : {"auto", "gaussian", "student", "heteroscedastic"}, default="auto"
         "student" infers its degrees of freedom and resists outliers. "heteroscedastic" is
         normal, with a log scale that depends on the inputs and the last hidden layer. "auto" has
-        that scale, and is as skewed and heavy-tailed as the data call for.
+        that scale, is as skewed and heavy-tailed as the data call for, and may have a second
+        component or a point mass, whose chance depends on the inputs.
     target_transform : {"auto", None, "log", "boxcox"}, default="auto"
         Model this transform of ``y + target_offset``. "auto" chooses a power and an offset, or
         none. Predictions and evidence stay in the units of y.
@@ -55,8 +56,8 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
         exact, even a code such as -9999.
     input_transform : "auto" or None, default="auto"
         "auto" reads codes such as -9999 as missing, scales numbers robustly, adds their ranks or
-        roots, and continues trends beyond their range. None only standardises them. The linear
-        model has them unbent either way.
+        roots and any cycles, and continues the trends that matter beyond their range. None only
+        standardises them. The linear model has them unbent either way.
     skip_connection : bool, default=False
         Add a linear term beside the hidden units.
     effective_n_samples : "auto", float or None, default="auto"
