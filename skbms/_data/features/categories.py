@@ -52,8 +52,8 @@ def _effects(codes: Any, weight: Floats, errors: Floats) -> tuple[Floats, Floats
 class Category:
     """A row of features for each level that training saw.
 
-    A feature marks each common level. Among many levels, others give each one's effect on the
-    target (Micci-Barreca, 2001), and how rare it is.
+    A feature marks each common level. If some have none, others give their effects on the target
+    (Micci-Barreca, 2001), and how rare each level is.
     """
 
     column: int
@@ -74,21 +74,23 @@ class Category:
         """Also returns the training rows' features. ``X`` holds the numeric columns'."""
         present, codes = np.unique(labels.codes, return_inverse=True)
         levels, count = [labels.levels[k] for k in present], np.bincount(codes, tallies)
-        many = len(levels) > _FEW_LEVELS
         marked = np.argsort(-count.round(6), kind="stable")[:n_marked]
         marked = marked[1:] if len(levels) == 2 else marked
         marks = (np.arange(len(levels))[:, None] == marked) - count[marked] / count.sum()
         features = marks * (2.0 if len(levels) == 2 else 2**0.5)
         training = features[codes]
-        if many:
+        if n_marked < len(levels):
             ridge, rarity = Ridge(X, tallies), 2 / np.sqrt(np.maximum(count, 1))
+            # With an indicator too, the other folds' mean would give a row's own error away.
+            size = 2 * ~np.isin(np.arange(len(levels)), marked)
             found = [_effects(codes, tallies, ridge.residuals(t)[0]) for t in targets]
-            features = np.column_stack([features, rarity, *(2 * whole for whole, _ in found)])
-            training = np.column_stack([training, rarity[codes], *(2 * part for _, part in found)])
+            found = [(size * whole, size[codes] * part) for whole, part in found]
+            found = [(rarity, rarity[codes]), *(pair for pair in found if pair[1].any())]
+            features = np.column_stack([features, *(whole for whole, _ in found)])
+            training = np.column_stack([training, *(part for _, part in found)])
         features = np.vstack([features, np.full(features.shape[1], np.nan)]).astype(np.float32)
-        return cls(column, levels, features, bool(count.min().round(6) > 2)), training.astype(
-            np.float32
-        )
+        closed = bool(count.min().round(6) > 2)
+        return cls(column, levels, features, closed), training.astype(np.float32)
 
     @staticmethod
     def fewest_features(n_levels: int) -> int:
