@@ -122,6 +122,6 @@ def brute_force_evidence(
 
 
 def brute_force_class_evidence(x, y, size, prior, activation="tanh"):
-    draws = Prior(x, size, prior, activation, 400_000, gain=4.0)
+    draws = Prior(x, size, prior, activation, 400_000, gain=2.0)
     logs = log_chances(draws.linear(1 if y.max() == 1 else y.max() + 1))
     return logsumexp(logs[:, np.arange(len(y)), y].sum(axis=1)) - np.log(draws.count)

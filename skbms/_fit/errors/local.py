@@ -18,6 +18,8 @@ from .residuals import LeftOut, Residuals
 _SHARES, _REACHES = (0.15, 0.4, 0.7, 0.9, 0.98), (0.15, 0.25, 0.4, 0.6, 0.9)
 #: The nats that an effect must gain: to have its inputs reweighed, and in the end to be kept.
 _PROMISING, _PROVEN = 1.0, 5.0
+#: It must gain this much more for each row, to be worth storing them.
+_WORTHWHILE = 0.003
 #: The nats that the best trial owes to chance.
 _CURSE = 2.0
 #: The prior variance of the log of an input's weight, about its strength in the network.
@@ -176,7 +178,7 @@ def choose_local(
         weights, charge = chooser.reweighed(strength, trial)
         other = chooser.best(weights)
         trial = max(trial, other._replace(gain=other.gain - charge), key=lambda each: each.gain)
-    if not trial.gain > _PROVEN:
+    if not trial.gain > _PROVEN + _WORTHWHILE * chooser.left.weight.sum():
         trial = trial._replace(kernel=Kernel())
     inflation = chooser.left.inflation(trial.kernel.testimony(trial.near))
     trial = trial._replace(kernel=chooser.with_twins(trial, inflation))
