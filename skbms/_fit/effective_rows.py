@@ -89,12 +89,15 @@ def effective_rows(data: Prepared, likelihood: Likelihood, screen: Screen) -> fl
     if found * _SETTLED < n:  # a pattern that a short run missed would look like shared noise
         chain = max(chain, anneal(n, n_steps, 1), key=lambda c: c.log_likelihood.mean())
         found = count(residuals(chain))
+    fell = False
     for seed in range(2, 2 + _MAX_ROUNDS):
         if is_settled(n, found) or min(n, found) >= most:
             break
         # Each refit shows only a little more dependence than it assumed, so go much further.
         # A wide range of counts can be self-consistent, and the fewest are the steadiest.
-        n = max(found / min((n / found) ** 4, 6), fewest) if found < n else found
+        # After a fall the chain is slow to give up the noise, so it gets another turn there.
+        rise, fell = n if fell else found, found < n
+        n = max(found / min((n / found) ** 4, 6), fewest) if fell else rise
         chain = resume(data.rows.worth(n), model, 2 * n_steps, 16, seed, chain.draws)
         found = count(residuals(chain))
     return found
