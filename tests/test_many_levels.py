@@ -36,7 +36,7 @@ def test_against_a_mixed_model(n_sites, law):
     X, y, best = sites(n_sites, n := 18 * n_sites, law)
     model = BayesianMLPRegressor(random_state=0).fit(X[:n], y[:n])
     assert rmse(model.predict(X[n:]), y[n:]) < 1.15 * rmse(best[n:], y[n:])
-    assert 0.85 < covered(model, X[n:], y[n:]) < 0.94
+    assert 0.87 < covered(model, X[n:], y[n:]) < 0.94
 
 
 def test_the_commonest_levels_of_all_columns_share_the_budget():
