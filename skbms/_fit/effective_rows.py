@@ -93,11 +93,14 @@ def effective_rows(data: Prepared, likelihood: Likelihood, screen: Screen) -> fl
     for seed in range(2, 2 + _MAX_ROUNDS):
         if is_settled(n, found) or min(n, found) >= most:
             break
-        # Each refit shows only a little more dependence than it assumed, so go much further.
-        # A wide range of counts can be self-consistent, and the fewest are the steadiest.
-        # After a fall the chain is slow to give up the noise, so it gets another turn there.
-        rise, fell = n if fell else found, found < n
-        n = max(found / min((n / found) ** 4, 6), fewest) if fell else rise
+        if found < n:
+            # Each refit shows only a little more dependence than it assumed, so go much further.
+            # A wide range of counts can be self-consistent, and the fewest are the steadiest.
+            n, fell = max(found / min((n / found) ** 4, 6), fewest), True
+        elif fell:  # the chain is slow to give up the noise, so it gets another turn there
+            fell = False
+        else:
+            n = found
         chain = resume(data.rows.worth(n), model, 2 * n_steps, 16, seed, chain.draws)
         found = count(residuals(chain))
     return found

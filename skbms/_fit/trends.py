@@ -70,13 +70,15 @@ def fit_trends(
         return None
     firsts, few = rows.X[:, : len(numbers.columns)], posterior.thinned(_DRAWS)
     belief, labels = _by_correlation(firsts, data.targets, rows), data.table.design.labels
-    for k in np.flatnonzero(belief < _BELIEFS.max()).tolist():
-        places = np.r_[numbers.box[:, k].mean(), np.quantile(firsts[:, k], _LEVELS)]
-        belief[k] = max(belief[k], _by_network(few, numbers, probe[:_ROWS], k, places))
+    doubted = belief < _BELIEFS.max()
     if labels is not None:
         # A site's number or its height says as much as there are sites, however well it is fitted.
         _, first, label = np.unique(data.table.distinct(labels), True, True)
         fixed = (firsts == firsts[first[label]]).all(axis=0) & (2 * len(first) <= len(label))
         belief[fixed] = _by_correlation(firsts[:, fixed], data.targets, rows.worth(len(first)))
+        doubted &= ~fixed
+    for k in np.flatnonzero(doubted).tolist():
+        places = np.r_[numbers.box[:, k].mean(), np.quantile(firsts[:, k], _LEVELS)]
+        belief[k] = max(belief[k], _by_network(few, numbers, probe[:_ROWS], k, places))
     usual = _usual(firsts[data.table.source], numbers.box) if series else None
     return Trends(belief > _BELIEFS[:, None], usual)
