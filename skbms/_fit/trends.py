@@ -80,5 +80,5 @@ def fit_trends(
     for k in np.flatnonzero(doubted).tolist():
         places = np.r_[numbers.box[:, k].mean(), np.quantile(firsts[:, k], _LEVELS)]
         belief[k] = max(belief[k], _by_network(few, numbers, probe[:_ROWS], k, places))
-    usual = _usual(firsts[data.table.source], numbers.box) if series else None
+    usual = _usual(firsts[data.table.source[data.table.steps]], numbers.box) if series else None
     return Trends(belief > _BELIEFS[:, None], usual)

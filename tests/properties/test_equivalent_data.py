@@ -36,6 +36,11 @@ def test_a_tally_and_its_rows(kind, seed):
     np.testing.assert_allclose(criteria(tally), criteria(repeated), rtol=1e-5)
 
 
+def test_a_tally_and_its_rows_as_a_series():
+    """This table is in order of a trend that its inputs leave out."""
+    test_a_tally_and_its_rows("regressor", 29)
+
+
 @every_kind
 @seeds(1, 30)
 def test_other_weights_matter_only_by_their_ratios(kind, seed):

@@ -35,8 +35,7 @@ def belief_in_order(table: Table, residuals: Floats) -> float:
         return 1.0
     if table.design.group is not None:
         return 0.0
-    # A row that follows its own copy says nothing of time.
-    rows = table.source[np.r_[True, np.diff(table.source) != 0]]
+    rows = table.source[table.steps]
     if _sorted_by(table.y[rows]):
         return 0.0
     lagged = np.mean([autocorrelation(r[rows])[1] for r in residuals])

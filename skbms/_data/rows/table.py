@@ -96,6 +96,11 @@ class Table:
         """The weights as numbers of rows, in which copies do not count again."""
         return self.weight * (self.count / self.weight.sum())
 
+    @property
+    def steps(self) -> Flags:
+        """Which given rows make up a series. Without times, a run of equal rows is one step."""
+        return np.r_[True, np.diff(self.source) != 0] | (self.design.time is not None)
+
     def distinct(self, values: Any) -> Any:
         """For each distinct row, one of the entries that its given rows have."""
         found = np.empty(len(self.y), dtype=values.dtype)

@@ -21,8 +21,9 @@ _N_FOLDS = 5
 
 
 def _slots(table: Table) -> tuple[Ints, float]:
+    """Of the table's `steps`."""
     time = table.design.time
-    return (np.arange(len(table.source)), 0.0) if time is None else slots(time)
+    return (np.arange(table.steps.sum()), 0.0) if time is None else slots(time)
 
 
 def _by_group_and_time(table: Table, residuals: Floats, belief: float) -> ErrorModel:
@@ -33,7 +34,9 @@ def _by_group_and_time(table: Table, residuals: Floats, belief: float) -> ErrorM
         means = totals(labels, z) / counts[:, None]
         z = z - means[labels]
     if belief and np.ptp(z):
-        (slot, step), main = _slots(table), z[:, z.var(axis=0).argmax()]
+        (slot, step), z = _slots(table), z[table.steps]
+        main = z[:, z.var(axis=0).argmax()]
+        main = main - main.mean()
         shares, lifetimes = fit_series(slot, main)
         model = ErrorModel(0.0, shared_share(slot, main), belief * shares, lifetimes, step)
     if labels is None or not group:
@@ -52,6 +55,7 @@ def _folds(table: Table, model: ErrorModel) -> Ints | None:
     if len(model.shares) or model.common:
         slot = _slots(table)[0]
         folds = np.searchsorted(np.quantile(slot, np.arange(1, _N_FOLDS) / _N_FOLDS), slot)
+        folds = folds[table.steps.cumsum() - 1]
     elif model.group and design.labels is not None:
         folds = np.unique(design.labels, return_inverse=True)[1] % _N_FOLDS
     else:
