@@ -3,7 +3,8 @@
 Left alone, a network levels off out there, as its prior has no reason to go on. So it is asked
 at the nearest point within the range and at a point further in, and the line through the two is
 continued. The draws take turns among four outlooks, so their forecasts fan out as far as the trend
-is in doubt.
+is in doubt. An outlook that denies a column any effect takes what the network does at its edge for
+chance, and turns back into the range.
 """
 
 from typing import NamedTuple
@@ -49,9 +50,11 @@ def continued(
         (low, high), depth, draws = box, _DEPTHS[outlook], thetas[outlook :: len(_DEPTHS)]
         nearest = values[rows, : len(low)].clip(low, high)
         excess = values[rows, : len(low)] - nearest
-        edge = numbers.moved(values[rows], -excess)
-        edge[:, : len(low)] = nearest  # exactly, however far it was
-        excess *= trends.followed[outlook] if trends else 1
+        followed = trends.followed[outlook] if trends else True
+        back = np.where(followed, 0, excess.clip(depth * (low - high), depth * (high - low)))
+        edge = numbers.moved(values[rows], -excess - back)
+        edge[:, : len(low)] = nearest - back  # exactly, however far it was
+        excess *= followed
         distance = np.abs(excess / (high - low)).max(axis=1) + 1e-30
         inner = numbers.moved(edge, -excess * (depth / distance)[:, None])
         both = network.outputs(draws, np.vstack([edge, inner]))[..., : 2 * len(rows)]
