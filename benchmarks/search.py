@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,7 @@ from skbms import BayesFactorSearchCV, BayesianMLPRegressor
 from . import data, tables
 from .harness import CORES, cpu_timed, each, isolated, resumable, table, timed, typical, warm_up
 from .trees import LEVELS
-
-#: Noisy tables, on which 8 units are more than are needed.
-NOISY = ("abalone", "auto_mpg", "college", "qsar_fish")
-PAIR = {"hidden_layer_sizes": [4, 8]}
+from .verdicts import contradictions
 
 
 def _sizes(search):
@@ -32,21 +30,25 @@ def _search(name, seed):
             BayesFactorSearchCV(BayesianMLPRegressor(random_state=seed)).fit, X, y
         )
     forecast = search.predict(X_new), search.predict_quantiles(X_new, LEVELS)
+    results = pd.DataFrame(search.cv_results_, _sizes(search))
+    units = results["param_hidden_layer_sizes"].map(np.sum)
     return tables.verify(y_new, *forecast) | {
         "seconds": seconds,
         "warned": bool(caught),
         "choice": _sizes(search)[search.best_index_],
-        "evidence": pd.Series(search.cv_results_["log_evidence"], _sizes(search)),
+        "units": units.iloc[search.best_index_],
+        "contradicts": bool(contradictions(search)),
+        "evidence": results["log_evidence"] / search.result_.tau,
+        "converged": results["evidence_converged"][units <= 8].tolist(),
     }
 
 
-def _spread(runs):
-    """Over seeds, of ln BF between the commonest choice and the sizes on each side of it."""
-    evidence = pd.DataFrame([run["evidence"] for run in runs]).dropna(axis=1)
-    choices = [run["choice"] for run in runs if run["choice"] in evidence]
-    at = evidence.columns.get_loc(Counter(choices).most_common(1)[0][0])
-    beside = evidence.iloc[:, [k for k in (at - 1, at + 1) if 0 <= k < evidence.shape[1]]]
-    return np.sqrt(beside.sub(evidence.iloc[:, at], axis=0).var().mean())
+def _variances(runs):
+    """Over seeds, of ln BF for each two sizes whose evidences converged under two seeds or more."""
+    evidence = pd.DataFrame([run["evidence"] for run in runs])
+    return pd.Series(
+        [(evidence[a] - evidence[b]).var() for a, b in combinations(evidence, 2)]
+    ).dropna()
 
 
 def _by_table(quick):
@@ -55,29 +57,37 @@ def _by_table(quick):
     plain = each(tables.score, [("tables", name, "skbms", data.TRAIN) for name in names])
     for name, one_fit in zip(names, plain, strict=True):
         runs = [next(found) for _ in seeds]
-        yield {
+        frame = pd.DataFrame(runs)
+        row = {
             "table": name,
-            "choice by seed": ", ".join(run["choice"] for run in runs),
-            "CRPS over one fit's": np.mean([run["CRPS"] for run in runs]) / one_fit["CRPS"],
-            "spread of ln BF": _spread(runs),
-            "CPU seconds": np.mean([run["seconds"] for run in runs]),
-            "warnings": sum(run["warned"] for run in runs),
+            "choice by seed": ", ".join(frame["choice"]),
+            "CRPS over one fit's": frame["CRPS"].mean() / one_fit["CRPS"],
+            "CPU seconds": frame["seconds"].mean(),
         }
+        yield row, frame, _variances(runs)
 
 
 def search(quick):
-    found = pd.DataFrame(_by_table(quick))
-    yield {
-        "median CPU seconds": found["CPU seconds"].median(),
-        "worst": found["CPU seconds"].max(),
-        "searches that warn": f"{found['warnings'].sum()} of {3 * len(found)}",
-        "CRPS over one fit's": typical(found["CRPS over one fit's"]),
-        "median spread of ln BF": found["spread of ln BF"].median(),
+    rows, frames, variances = zip(*_by_table(quick), strict=True)
+    found, runs, variances = pd.DataFrame(rows), pd.concat(frames), pd.concat(variances)
+    # The linear model counts as half a unit.
+    steady = sum(f["units"].max() <= 2 * max(f["units"].min(), 0.5) for f in frames)
+    converged = runs["converged"].explode()
+    figures = {
+        "Tables whose choices are within one doubling": f"{steady} of {len(found)}",
+        "Summaries that contradict their table": f"{runs['contradicts'].sum()} of {len(runs)}",
+        "Searches that warn": f"{runs['warned'].sum()} of {len(runs)}",
+        "CPU seconds on the median table": found["CPU seconds"].median(),
+        "CPU seconds on the worst table": found["CPU seconds"].max(),
+        "CRPS over one default fit's": typical(found["CRPS over one fit's"]),
+        "Evidences of up to 8 units that converge": f"{converged.sum()} of {len(converged)}",
+        "Seed spread of their ln BF": f"{variances.mean() ** 0.5:.2f}, over {len(variances)} pairs",
     }
+    return [{"": name, "default search": value} for name, value in figures.items()]
 
 
 def each_search(quick):
-    return pd.DataFrame(_by_table(quick)).drop(columns="warnings").to_dict("records")
+    return [row for row, *_ in _by_table(quick)]
 
 
 @resumable
@@ -100,46 +110,4 @@ def stable_choice(quick):
         }
 
 
-@resumable
-def _long_anneal(name, size, n_steps):
-    model = BayesianMLPRegressor(size, n_steps=n_steps, n_chains=8, random_state=1000)
-    model.fit(*data.split("tables", name)[:2])
-    return model.log_evidence_, model.log_evidence_se_
-
-
-@resumable
-def _pair(name, seed):
-    """ln BF of 8 units against 4, and its error: from a search, and from two separate fits."""
-    X, y = data.split("tables", name)[:2]
-    results = (
-        BayesFactorSearchCV(BayesianMLPRegressor(random_state=seed), PAIR).fit(X, y).cv_results_
-    )
-    small, large = (BayesianMLPRegressor(size, random_state=seed).fit(X, y) for size in (4, 8))
-    error = np.hypot(small.log_evidence_se_, large.log_evidence_se_)
-    return (
-        (np.diff(results["log_evidence"][:2])[0], np.hypot(*results["ln_bf_se"][:2])),
-        (large.log_evidence_ - small.log_evidence_, error),
-    )
-
-
-def oversized(quick):
-    for name in NOISY[: 1 if quick else None]:
-        (small, large), errors = np.transpose(
-            each(_long_anneal, [(name, size, 3000 if quick else 40_000) for size in (4, 8)])
-        )
-        truth, doubt = large - small, np.hypot(*errors)
-        row = {"table": name, "long runs": f"{truth:.1f} ± {doubt:.1f}"}
-        runs = np.array(each(_pair, [(name, seed) for seed in range(5)]))
-        for label, (values, stated) in zip(
-            ("search", "two fits"), runs.transpose(1, 2, 0), strict=True
-        ):
-            covered = (abs(values - truth) <= 2 * np.hypot(stated, doubt)).sum()
-            row[label] = f"{values.mean():.1f}, spread {values.std(ddof=1):.1f}"
-            row[f"{label}: stated error"], row[f"{label}: covered"] = (
-                stated.mean(),
-                f"{covered} of 5",
-            )
-        yield row
-
-
-STUDIES = {s.__name__: s for s in (search, each_search, stable_choice, oversized)}
+STUDIES = {s.__name__: s for s in (search, each_search, stable_choice)}

@@ -8,7 +8,7 @@ from ._estimators.regressor import BayesianMLPRegressor
 from ._storage.moved import register_former_modules
 from .comparison import compare_models, compare_scores
 from .forecasting import LagForecaster
-from .search import BayesFactorSearchCV, prior_sensitivity, select_inputs
+from .search import BayesFactorSearchCV, InputSelector, prior_sensitivity, select_inputs
 
 __version__ = version("skbms")
 register_former_modules()
@@ -18,6 +18,7 @@ __all__ = [
     "BayesianMLPClassifier",
     "BayesianMLPRegressor",
     "GAMLPRegressor",
+    "InputSelector",
     "LagForecaster",
     "compare_models",
     "compare_scores",

@@ -1,5 +1,6 @@
 """Checks of a fitted network: its redundant units, and its leave-one-out log density."""
 
+import warnings
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
@@ -13,6 +14,8 @@ from ._core.blas import one_blas_thread
 from ._core.distributions.loo import leave_blocks_out
 from ._core.model.network import Network
 from ._core.types import Floats, Ints
+from ._fit.result import Identity, Pointwise
+from ._stats.series import mean_and_error
 from ._utils.reports import Report
 from ._utils.validation import central_levels
 from ._utils.wrappers import unwrap
@@ -20,6 +23,8 @@ from ._utils.wrappers import unwrap
 __all__ = ["LeaveOneOut", "Redundancy", "check_redundancy", "leave_one_out"]
 
 _MAX_DRAWS = 1000
+#: Against real refits, leave-one-out is too high by up to about its share of doubtful rows.
+_MOST_DOUBTFUL = 0.05
 
 
 @dataclass(frozen=True, repr=False)
@@ -165,6 +170,8 @@ class LeaveOneOut:
         Its standard error over new data like these.
     doubtful : float
         The share of rows whose Pareto shape is over 0.7, and whose estimate is so too high.
+    reliable : bool
+        Whether that share is at most 5%. Otherwise ``log_density`` is only an upper bound.
     pointwise : ndarray of shape (n_rows,)
         For the distinct training rows, sorted by y, or for at most 4,000 of them.
     log_likelihood : ndarray of shape (n_draws, n_rows)
@@ -174,8 +181,8 @@ class LeaveOneOut:
     --------
     >>> from skbms import BayesianMLPRegressor
     >>> from skbms.datasets import make_teacher
-    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
-    >>> fits = (BayesianMLPRegressor(size, random_state=0).fit(X, y) for size in (3, 0))
+    >>> X, y = make_teacher(500, n_units=2, random_state=0)  # synthetic
+    >>> fits = (BayesianMLPRegressor(size, random_state=0).fit(X, y) for size in (2, 0))
     >>> network, line = map(leave_one_out, fits)
     >>> gain, error = network.difference(line)
     >>> gain > 2 * error
@@ -187,37 +194,57 @@ class LeaveOneOut:
     doubtful: float
     pointwise: Floats = field(repr=False)
     log_likelihood: Floats = field(repr=False)
-    weight: Floats = field(repr=False)
-    block: Ints = field(repr=False)
-    repeats: Floats | float = field(default=1.0, repr=False)
+    _rows: Pointwise = field(repr=False)
+
+    @property
+    def reliable(self) -> bool:
+        return self.doubtful <= _MOST_DOUBTFUL
 
     def difference(self, other: LeaveOneOut) -> tuple[float, float]:
-        """This minus another fit's on the same rows, and the standard error of that.
+        """This minus another fit's, and the standard error of that.
 
         Parameters
         ----------
         other : LeaveOneOut
-            That of another fit to the same rows.
+            Of a fit to the same rows and y. It may have had other columns, or the same ones with
+            the rows in another order.
         """
-        if not np.array_equal(self.block, other.block):
-            return self.log_density - other.log_density, float(np.hypot(self.se, other.se))
-        return _mean_and_error(
-            self.pointwise - other.pointwise, self.weight, self.block, self.repeats
+        ours, theirs = self._rows, other._rows
+        if ours.identity is None or theirs.identity is None:
+            raise ValueError("A model from release 0.2 kept no record of its rows. Refit it.")
+        a, b = _paired(ours.identity, theirs.identity)
+        weights = [rows.weight[k] / np.bincount(k)[k] for rows, k in ((ours, a), (theirs, b))]
+        # Weights and repeats come from the fit that tells more of the rows apart.
+        rows, k, weight = max(
+            zip((ours, theirs), (a, b), weights, strict=True), key=lambda side: len(side[0].weight)
         )
+        values, block = self.pointwise[a] - other.pointwise[b], np.arange(len(a))
+        repeats = np.broadcast_to(rows.repeats, len(rows.weight))[k] / np.bincount(k)[k]
+        tied = [r.block[k] for r, k in ((ours, a), (theirs, b)) if r.block.max() + 1 < len(r.block)]
+        if tied:
+            block, repeats = np.unique(min(tied, key=np.max), False, True)[1], np.ones(len(a))
+        return mean_and_error(values, weight / weight.sum(), block, repeats)
 
 
-def _mean_and_error(
-    values: Floats, weight: Floats, block: Ints, repeats: Floats | float
-) -> tuple[float, float]:
-    share, count = weight / weight.sum(), max(block.max() + 1, np.sum(repeats))
-    parts = np.bincount(block, share * (values - share @ values) / np.sqrt(repeats))
-    return float(share @ values), float(np.sqrt(parts @ parts * count / max(count - 1, 1)))
+def _paired(one: Identity, other: Identity) -> tuple[Ints, Ints]:
+    """The positions in each of the rows that both kept."""
+    if one.table == other.table:
+        return np.intersect1d(one.distinct, other.distinct, return_indices=True)[1:]
+    if one.targets != other.targets:
+        raise ValueError(
+            "These fits are to different data, so their densities cannot be compared. Fit both to "
+            "the same rows, y and weights, and if their columns differ, in the same order."
+        )
+    both = (one.source >= 0) & (other.source >= 0)
+    return one.source[both].astype(int), other.source[both].astype(int)
 
 
 def leave_one_out(estimator: Any) -> LeaveOneOut:
     """Estimate held-out log density from one fit, by Pareto-smoothed importance sampling.
 
     Rows that depend on each other are left out together: a whole group, or a stretch of a series.
+    It warns where the method fails, as it often does for a wide network on a few hundred rows. It
+    leaves out any local effect.
 
     Parameters
     ----------
@@ -229,7 +256,14 @@ def leave_one_out(estimator: Any) -> LeaveOneOut:
         raise ValueError("A model from release 0.1 kept no pointwise likelihoods. Refit it.")
     logs, weight, block = stored.log_likelihood.astype(float), stored.weight, stored.block
     values, shapes = leave_blocks_out(logs, weight / stored.repeats, block)
-    doubtful = float(np.mean(shapes[block] > 0.7))
-    mean, error = _mean_and_error(values, weight, block, stored.repeats)
-    rows = (stored.log_likelihood, weight, block, stored.repeats)
-    return LeaveOneOut(mean, error, doubtful, values, *rows)
+    doubtful = float(np.average(shapes[block] > 0.7, weights=weight))
+    mean, error = mean_and_error(values, weight, block, stored.repeats)
+    found = LeaveOneOut(mean, error, doubtful, values, stored.log_likelihood, stored)
+    if not found.reliable:
+        warnings.warn(
+            f"Leave-one-out cannot be had from one fit: {doubtful:.0%} of the rows sway it too "
+            "much, so log_density is too high. Refit on real folds, with BayesFactorSearchCV or "
+            "with compare_models and scoring=metrics.log_score.",
+            stacklevel=2,
+        )
+    return found

@@ -116,7 +116,7 @@ def test_the_search_is_a_classifier():
     assert np.mean(search.predict(X) == ring) > 0.8
     assert search.score(X, ring) == pytest.approx(-log_loss(ring, search.predict_proba(X)))
     assert leave_one_out(search).log_density == pytest.approx(search.score(X, ring), abs=0.08)
-    assert "LOO" in str(search.summary())
+    assert "RMSE" not in search.summary()
     mixed = BayesFactorSearchCV(brief(), {"hidden_layer_sizes": [1, 2]}, average=True)
     bounds = mixed.fit(X[:400], y[:400]).predict_proba_interval(X)
     assert np.mean((bounds[:, 1, 0] < chance) & (chance < bounds[:, 1, 1])) > 0.7

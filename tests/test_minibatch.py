@@ -90,13 +90,18 @@ def test_what_auto_stands_for(n, given, sampler, layers):
     assert np.isfinite(model.bic_)
 
 
-def test_a_search_takes_the_sampler_that_measures_the_evidence():
-    X = np.random.default_rng(0).normal(size=(2100, 3))
-    search = BayesFactorSearchCV(default(n_steps=20), {"hidden_layer_sizes": [0, (2, 2)]})
-    with pytest.warns(Warning):
-        assert np.isfinite(search.fit(X[:, :2], X[:, 2]).cv_results_["log_evidence"]).all()
-    with pytest.raises(ValueError, match="sampler='minibatch' does not measure"):
-        search.set_params(estimator__sampler="minibatch").fit(X[:, :2], X[:, 2])
+def test_a_large_table_is_searched_by_minibatches_and_one_fold():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(21_000, 3))
+    y = X[:, 0] * X[:, 1] + 0.3 * rng.normal(size=len(X))
+    search = BayesFactorSearchCV(default(n_steps=200), {"hidden_layer_sizes": [0, (8, 8)]}).fit(
+        X, y
+    )
+    assert (search.decided_by_, search.best_estimator_.sampler_) == ("held-out", "minibatch")
+    entropies = np.log(2 * np.pi * np.e * 0.3**2) / 2
+    assert search.cv_results_["held_out_density"][1] == pytest.approx(-entropies, abs=0.1)
+    assert "over 1 fold of rows" in str(search.summary())
+    assert "log evidence" not in search.summary()
 
 
 def test_rare_events_and_heavy_rows_are_learnt():

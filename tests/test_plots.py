@@ -50,6 +50,17 @@ def test_evidence(small):
         display.plot(plt.gca())
 
 
+def test_evidence_draws_what_decided(small):
+    search = BayesFactorSearchCV(quick(), {"hidden_layer_sizes": [0, 2, (8, 8)]}).fit(*small)
+    display, results = plot.EvidenceDisplay.from_estimator(search), search.cv_results_
+    np.testing.assert_array_equal(display.ax_[0].lines[0].get_ydata(), results["held_out_density"])
+    drawn = {line.get_label(): line.get_ydata() for line in display.ax_[1].lines}
+    np.testing.assert_array_equal(drawn["at least"], results["log_evidence_bound"])
+    assert np.isnan(float(display.errorbar_[0].get_ydata()[2]))
+    with pytest.raises(TypeError, match="needs a BayesFactorSearchCV"):
+        plot.EvidenceDisplay.from_estimator(search.best_estimator_)
+
+
 def test_posterior_plots(small):
     model = quick(4).fit(*small)
     display = plot.RedundancyDisplay.from_estimator(model, pair=(0, 3))
@@ -148,4 +159,4 @@ def test_plots_of_classes_and_categories():
     display = plot.ReliabilityDisplay.from_estimator(search, X, y, label=HOSTILE[0])
     np.testing.assert_allclose(*display.line_.get_data(), atol=0.12)
     assert "$\\frac{$" in rendered(plot.ResponseDisplay.from_estimator(search, X, "kind"))
-    assert "leave-one-out" in rendered(plot.EvidenceDisplay.from_estimator(search))
+    assert "RMSE" not in rendered(plot.EvidenceDisplay.from_estimator(search))

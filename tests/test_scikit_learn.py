@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
-from skbms import BayesFactorSearchCV, BayesianMLPClassifier, GAMLPRegressor, metrics
+from skbms import BayesFactorSearchCV, BayesianMLPClassifier, GAMLPRegressor, InputSelector, metrics
 
 from .conftest import brief, quick
 
@@ -28,6 +28,7 @@ ESTIMATORS = [
         {"hidden_layer_sizes": [0, 2]},
     ),
     GAMLPRegressor(3, n_generations=6),
+    InputSelector(quick(0, n_steps=20, n_draws=5, n_chains=1)),
     BayesFactorSearchCV(quick(n_steps=60), {"hidden_layer_sizes": [0, 1]}),
     BayesFactorSearchCV(
         GAMLPRegressor(n_generations=4, random_state=0), {"hidden_layer_sizes": [0, 1]}

@@ -13,12 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from benchmarks.harness import table
 from skbms import BayesFactorSearchCV, BayesianMLPRegressor, GAMLPRegressor, prior_sensitivity
-from skbms._data.reading.frames import read_inputs
-from skbms._data.rows.design import Design
-from skbms._utils.parallel import run_tasks
 from skbms.datasets import make_teacher
-from skbms.search._candidate import Candidate, Effort, Training
-from skbms.search._ranking import Ranking, strength
 
 from .conftest import genetic, persistent, plain, quick, rmse
 
@@ -32,92 +27,67 @@ def search(grid=None, estimator=None, **parameters):
     )
 
 
-def ranking(evidence, error=0.0, threshold=6.0, sizes=None):
-    count = len(evidence)
-    sizes = np.arange(count) if sizes is None else np.array(sizes)
-    return Ranking(
-        np.array(evidence, float), np.full(count, error), np.ones(count, bool), sizes, threshold
-    )
-
-
-def test_the_rule_of_choice():
-    assert ranking([-10, -2.9, 0]).winner == 1
-    assert ranking([-10, -3.1, 0]).winner == 2
-    assert ranking([-10, -0.1, 0], threshold=0).winner == 2
-    assert ranking([-1, 0, np.nan], sizes=[5, 5, 1]).winner == 1
-    np.testing.assert_allclose(ranking([0, np.log(3), np.nan]).probability, [0.25, 0.75, 0])
-    words = [strength(value) for value in (0, 1, 3, 7, 11)]
-    assert words == ["best", "weak", "positive", "strong", "very strong"]
-
-
-def test_only_errors_that_could_change_the_choice_contend():
-    assert ranking([-100, 0, -1], error=0.5).contenders() == []
-    assert ranking([-100, 0, -1], error=3).contenders() == [1, 2]
-    assert ranking([-100, -4, 0], error=1).contenders() == [1, 2]
-
-
-def test_a_short_run_is_not_dismissed_by_a_long_one():
-    def fitted(size, history):
-        candidate = Candidate.of(plain(), {}, int)
-        candidate.history = history
-        candidate.model.log_evidence_ = history[max(history)]
-        candidate.model.n_parameters_ = size
-        return candidate
-
-    leader, rival = fitted(100, {0: -50.0, 1: -10.0, 2: 0.0}), fitted(150, {0: -60.0})
-    assert rival.shortfall(leader) == 75
-    assert fitted(150, {0: -60.0, 1: -30.0}).shortfall(leader) == 15
-    assert leader.shortfall(leader) == 0
-    table = np.array([0.0, -60.0]), np.ones(2), np.zeros(2, bool), np.array([100, 150]), 6.0
-    assert Ranking(*table).contenders() == []
-    assert Ranking(*table, np.array([0.0, 75.0])).contenders() == [0, 1]
-
-
 def test_the_default_search_is_silent_and_right():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        fitted = search(estimator=plain(random_state=0)).fit(X, y)
+        fitted = BayesFactorSearchCV(BayesianMLPRegressor(random_state=0)).fit(X, y)
     results = pd.DataFrame(fitted.cv_results_)
-    assert results[f"param_{SIZE}"].tolist() == [0, 1, 2, 3, 4, 10, (16, 16)]
-    assert fitted.best_params_ == {SIZE: 2}
+    assert results[f"param_{SIZE}"].tolist()[:3] == [0, 1, 2]
+    assert results[f"param_{SIZE}"].tolist()[-1] == (16, 16)
+    assert fitted.best_params_ in ({SIZE: 2}, {SIZE: 3}, {SIZE: 4})  # only half of them are tanh
     assert fitted.resolved_
-    assert fitted.best_score_ == fitted.best_estimator_.log_evidence_
-    assert results["n_steps"][1] < plain(1).fit(X, y).n_steps_  # the loser had only a cheap fit
-    assert str(fitted.summary()).splitlines()[-1].startswith("Choose 2 units")
-    assert len(pd.DataFrame(fitted.summary())) == 7
+    assert fitted.best_score_ == pytest.approx(fitted.best_estimator_.log_evidence_)
+    assert len(pd.DataFrame(fitted.summary())) == len(results)
 
 
-def test_close_rivals_get_more_chains():
-    model = plain(n_chains=3, random_state=0)
-    candidate, design = Candidate.of(model, {SIZE: 0}, int), Design.read(X)
-    data = Training(X, y, None, None, design)
-    candidate.prepare(data, lambda model, inputs: model._prepare(read_inputs(inputs), y, design))
-    for effort in Effort:
-        candidate.finish(run_tasks(candidate.tasks(effort), 1), effort)
-    evidences = candidate.model.chain_log_evidence_
-    assert len(set(evidences)) == 9
-    np.testing.assert_array_equal(
-        evidences[:3],
-        model.set_params(**{SIZE: 0}, n_steps=candidate.n_steps).fit(X, y).chain_log_evidence_,
-    )
-    assert not candidate.tasks(Effort.EXTRA)
+def test_a_small_teacher_is_decided_by_its_evidence():
+    fitted = search(estimator=plain(random_state=0)).fit(X, y)
+    assert fitted.summary().verdict.startswith("Choose 2 units")
+    assert fitted.decided_by_ == "evidence"
+    assert fitted.cv_results_["probability"][fitted.best_index_] > 0.3
+
+
+def test_an_unconverged_evidence_is_a_bound_and_nothing_more():
+    fitted = search({SIZE: [0, 1, (8, 8)]}, quick(n_steps=250)).fit(X, y)
+    row, table = pd.DataFrame(fitted.cv_results_).iloc[2], fitted.summary().formatted()
+    assert not row["evidence_converged"]
+    assert row[["log_evidence", "log_evidence_se", "two_ln_bf", "probability"]].isna().all()
+    assert row["log_evidence_bound"] < plain((8, 8), n_steps=8000).fit(X, y).log_evidence_
+    assert (table["log evidence"][2], table["against it"][2]) == ("-", "")
+    assert fitted.decided_by_ == "held-out"
+    assert "prob" not in table  # or one unit would have it all
+
+
+def test_a_report_exports_through_pandas():
+    table = pd.DataFrame(search({SIZE: [0, 2]}).fit(X, y).summary().formatted())
+    assert "| very strong " in table.to_markdown(index=False)
+    assert "* & 2 units & 12 & " in table.to_latex(index=False, escape=True)
 
 
 def test_growth_goes_on_while_it_pays():
-    sizes = search().fit(*make_teacher(400, 4, 4, random_state=0)).cv_results_[f"param_{SIZE}"]
-    # Six units are within the Monte Carlo error of the true four, so eight may be tried.
-    assert [size for size in sizes if size != 8] == [0, 1, 2, 3, 4, 6, (16, 16)]
+    fitted = search().fit(*make_teacher(400, 4, 4, random_state=0))
+    assert fitted.best_params_ == {SIZE: 4}
+    assert fitted.cv_results_[f"param_{SIZE}"].tolist()[:5] == [0, 1, 2, 3, 4]
+    assert not {16, 32} & set(fitted.cv_results_[f"param_{SIZE}"])
 
 
-@pytest.mark.parametrize("data", ["noise", "ar9"])
-def test_the_linear_model_wins_where_it_should(data):
-    values = table("ar9") if data == "ar9" else (X, np.random.default_rng(0).normal(size=200))
-    assert search(estimator=plain(random_state=0)).fit(*values).best_params_ == {SIZE: 0}
+@pytest.mark.parametrize("make", [plain, BayesianMLPRegressor])
+@pytest.mark.parametrize("data", ["noise", "ar9", "line", "rain"])
+def test_the_linear_model_wins_where_it_should(data, make):
+    rng = np.random.default_rng(0)
+    noise, rain = rng.normal(size=200), rng.gamma(0.5, 4, (200, 1))
+    values = {
+        "noise": lambda: (X, noise),
+        "ar9": lambda: table("ar9"),
+        "line": lambda: (X, X @ [1, -2, 0.5] + 0.5 * noise),
+        "rain": lambda: (rain, 10 + 2 * rain[:, 0] + 0.3 * noise),
+    }[data]()
+    assert search(estimator=make(random_state=0)).fit(*values).best_params_ == {SIZE: 0}
 
 
 def test_a_short_run_is_never_silently_ranked():
     with pytest.warns(
-        ConvergenceWarning, match="between: linear; 2 units. Raise.*n_steps"
+        ConvergenceWarning, match="too short.*linear; 2 units. Raise.*n_steps"
     ) as caught:
         fitted = search({SIZE: [0, 2]}, quick(n_steps=50)).fit(X, y)
     assert len(caught) == 1
@@ -181,6 +151,16 @@ def test_averaging_weights_by_probability():
     np.testing.assert_allclose(fitted.predict(X), fitted.cv_results_["probability"] @ each)
 
 
+def test_averaging_weights_by_held_out_density_where_that_decided():
+    fitted = search({SIZE: [(2, 2), (3, 3)]}, quick(n_chains=1), average=True).fit(X, y)
+    results = fitted.cv_results_
+    odds = np.exp(200 * (results["held_out_density"] - results["held_out_density"].max()))
+    np.testing.assert_allclose(results["weight"], odds / odds.sum())
+    kept = results["weight"] * (results["weight"] >= 1e-3)
+    each = [quick(size, n_chains=1).fit(X, y).predict(X) for size in ((2, 2), (3, 3))]
+    np.testing.assert_allclose(fitted.predict(X), kept / kept.sum() @ each)
+
+
 def test_linear_fallback_takes_only_the_rows_outside():
     fitted = search({SIZE: [2]}, quick(), linear_fallback=True).fit(X, y)
     rows = np.vstack([X[:3], X[:3] + 10])
@@ -233,7 +213,7 @@ def test_progress_shows_only_when_verbose(capsys):
     search({SIZE: [0]}).fit(X, y)
     assert capsys.readouterr() == ("", "")
     search({SIZE: [0]}, verbose=1).fit(X, y)
-    assert "Round 1 (linear): 100%" in capsys.readouterr().err
+    assert "Fits (linear): 100%" in capsys.readouterr().err
 
 
 def test_the_table_the_winner_and_its_clone_agree():
@@ -247,7 +227,7 @@ def test_the_table_the_winner_and_its_clone_agree():
     assert best.effective_n_samples == pytest.approx(fitted.effective_n_samples_ / 300)
     again = clone(best).fit(frame.to_numpy(), flow.to_numpy())
     for each in (best, again):
-        assert each.log_evidence_ == pytest.approx(row["log_evidence"], rel=1e-14)
+        assert each.log_evidence_ == pytest.approx(fitted.best_score_, rel=1e-14)
         assert each.aic_ == row["aic"]
         assert each.n_steps_ == row["n_steps"]
     np.testing.assert_array_equal(
@@ -255,7 +235,7 @@ def test_the_table_the_winner_and_its_clone_agree():
     )
 
 
-@pytest.mark.parametrize("refit", ["aic", "rmse_in_sample", "loo"])
+@pytest.mark.parametrize("refit", ["aic", "rmse_in_sample", "held_out_density", "log_evidence"])
 def test_the_table_shows_the_fit_that_refit_chose(refit):
     fitted = search({SIZE: [0, 2, 8]}, refit=refit).fit(X, y)
     assert fitted.cv_results_["aic"][fitted.best_index_] == fitted.best_estimator_.aic_
@@ -278,7 +258,7 @@ def test_contenders_that_forecast_alike_are_no_cause_for_a_warning():
         warnings.simplefilter("error")
         fitted = search(grid, quick(6, n_steps=200)).fit(X, y)
     assert fitted.resolved_
-    assert "They forecast alike" in str(fitted.summary())
+    assert "As good as the choice" in str(fitted.summary())
     assert fitted.cv_results_["as_good"].sum() > 1
 
 

@@ -13,7 +13,14 @@ import pytest
 from sklearn.base import clone
 
 import skbms
-from skbms import BayesFactorSearchCV, BayesianMLPClassifier, GAMLPRegressor, LagForecaster
+from skbms import (
+    BayesFactorSearchCV,
+    BayesianMLPClassifier,
+    GAMLPRegressor,
+    InputSelector,
+    LagForecaster,
+    plot,
+)
 from skbms._storage.stored import FORMAT_VERSION
 from skbms.datasets import make_teacher
 
@@ -47,6 +54,7 @@ def fitted():
         "classifier": (classes.fit(raw, y > 0.5), raw[:6]),
         "forecaster": (forecaster, y),
         "errors": with_related_errors(),
+        "selector": (InputSelector(quick(0, n_draws=3)).fit(X, X[:, 1] + y / 10), X[:6]),
     }
 
 
@@ -63,6 +71,8 @@ def answers(model, X):
     if isinstance(model, LagForecaster):
         record = pd.DataFrame({"y": X}, pd.date_range("2020", periods=len(X)))
         return model.forecast(record).to_numpy(float)
+    if isinstance(model, InputSelector):
+        return model.transform(X)
     if hasattr(model, "predict_proba"):
         return model.predict_proba(X)
     extra = [model.predict_interval(X)] if hasattr(model, "predict_interval") else []
@@ -96,6 +106,17 @@ def test_what_format_3_added_loads_whole(version):
     assert model.local_effect_ and model.result_.encoder.waves and "second_bias" in model.posterior_
     np.testing.assert_allclose(answers(model, X), expected, rtol=1e-4, atol=1e-4)
     assert (model.predict(X, groups=np.zeros(6, dtype=int)) != expected[:, 0]).all()
+    selector, X, expected = pickle.loads((FIXTURES / f"selector-{version}.pickle").read_bytes())
+    np.testing.assert_array_equal(answers(selector, X), expected)
+    assert selector.summary().verdict.startswith("Keep")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_earlier_search_keeps_its_results_but_claims_no_verdict(version):
+    search = pickle.loads((FIXTURES / f"search-{version}.pickle").read_bytes())[0]
+    assert np.isfinite(search.cv_results_["probability"]).all()
+    assert search.summary().verdict.startswith("An earlier release chose")
+    assert len(plot.EvidenceDisplay.from_estimator(search).ax_) == 3
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

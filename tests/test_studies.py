@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks import records
-from skbms import BayesFactorSearchCV
+from skbms import BayesFactorSearchCV, BayesianMLPRegressor
 from skbms.datasets import make_teacher
 from skbms.metrics import neg_rmse
 
@@ -19,10 +19,14 @@ def choose(X, y, grid=None, **parameters):
 
 
 @pytest.mark.slow
-def test_teacher_sizes():
+@pytest.mark.parametrize("make", [plain, BayesianMLPRegressor])
+def test_teacher_sizes(make):
+    """The teachers have tanh units, and a size is only true for those."""
     sizes = np.repeat([1, 2, 3, 4], 6).tolist()
+    search = BayesFactorSearchCV(make(activation="tanh", random_state=0))
     chosen = [
-        choose(*make_teacher(n_units=size, random_state=100 + k)) for k, size in enumerate(sizes)
+        search.fit(*make_teacher(n_units=size, random_state=100 + k)).best_params_
+        for k, size in enumerate(sizes)
     ]
     assert sum(c["hidden_layer_sizes"] == s for c, s in zip(chosen, sizes, strict=True)) >= 22
 

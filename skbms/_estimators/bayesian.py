@@ -155,9 +155,8 @@ class BayesianNetwork(Stored):
             self.prior_scale,
         )
 
-    def _plan(self, data: Prepared, for_evidence: bool = False) -> Plan:
-        name = "hybrid" if for_evidence and self.sampler == "auto" else self.sampler
-        hidden, sampler = choose(self.hidden_layer_sizes, name, data.rows)
+    def _plan(self, data: Prepared) -> Plan:
+        hidden, sampler = choose(self.hidden_layer_sizes, self.sampler, data.rows)
         settings = (self.n_chains, self.n_draws, self.n_steps, fixed_seed(self.random_state))
         dependent = self.effective_n_samples is not None
         local = bool(self.local_effect) and not self._is_the_papers

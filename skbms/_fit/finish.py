@@ -6,51 +6,24 @@ from typing import Any
 import numpy as np
 
 from .._core.blas import one_blas_thread
-from .._core.model.posterior import Posterior
 from .._core.optimize.objective import Objective
 from .._core.sampling import evidence
 from .._core.sampling.chain import Chain, pooled
 from .._core.sampling.samplers import PAPER
 from .._core.sampling.state import Population
-from .._core.types import Ints
 from .._predict.domain import Domain
-from .._stats.series import slots
 from .criteria import for_all_rows, information_criteria
 from .errors.level import with_uncertain_level
 from .errors.model import fit_errors
 from .limits import weigh_limits
 from .plan import Plan, Run
-from .result import BayesianFit, History, Pointwise
+from .pointwise import pointwise
+from .result import BayesianFit, History
 from .trends import fit_trends
 from .warm_start import row_hashes, run_hashes
 
-#: Pointwise log likelihoods are kept for at most about this many rows.
-_POINTWISE_ROWS = 4000
 #: AIC and BIC climb from the best draw only if the activations are fewer than this.
 _MAX_CLIMB = 2**26
-
-
-def _blocks(plan: Plan) -> Ints:
-    """For each distinct row, a label that it shares with those that it depends on."""
-    table, count = plan.data.table, len(plan.rows.X)
-    design, tau = table.design, table.count / plan.rows.n
-    if design.group is None and tau < 1.05:
-        return np.arange(count)
-    labels = design.group
-    if labels is None:
-        slot = np.arange(len(table.source)) if design.time is None else slots(design.time)[0]
-        labels = slot // np.ceil(2 * tau * len(np.unique(slot)) / len(slot)).astype(int)
-    return np.unique(table.distinct(labels), return_inverse=True)[1]
-
-
-def _pointwise(plan: Plan, posterior: Posterior) -> Pointwise:
-    blocks = _blocks(plan)
-    turn = np.random.default_rng(0).permutation(blocks.max() + 1)[blocks]
-    kept = np.sort(np.argsort(turn, kind="stable")[:_POINTWISE_ROWS])
-    logs = posterior.pointwise(plan.rows.take(kept)) + plan.data.log_jacobian[kept].astype("f4")
-    blocks = np.unique(blocks[kept], return_inverse=True)[1]
-    repeats = plan.data.table.repeats[kept] if blocks.max() + 1 == len(kept) else 1.0
-    return Pointwise(logs, plan.rows.weight[kept], blocks, repeats)
 
 
 def _best_log_likelihood(plan: Plan, chains: Sequence[Chain]) -> float:
@@ -90,9 +63,9 @@ def _rankings(run: Run) -> dict[str, Any]:
 def _result(first: Run, last: Run, with_errors: bool) -> BayesianFit:
     plan, data, rows = last.plan, last.plan.data, last.plan.rows
     posterior = pooled(plan.model, last.kept, float(rows.weight @ data.log_jacobian))
-    units, pointwise = (
+    units, logs = (
         data.units and weigh_limits(data.units, posterior, rows),
-        _pointwise(plan, posterior),
+        pointwise(plan, posterior),
     )
     errors = fit_errors(data, rows, posterior, plan.local) if with_errors else None
     if errors is not None and plan.dependent:
@@ -102,7 +75,7 @@ def _result(first: Run, last: Run, with_errors: bool) -> BayesianFit:
     history = History(*hashes, data.table.n_given, plan.screened)
     series = data.table.design.time is not None or (errors is not None and len(errors.shares) > 0)
     trends = fit_trends(data, rows, posterior, plan.probe, series)
-    extras = (plan.probe, pointwise, errors, ends, plan.share, history, trends)
+    extras = (plan.probe, logs, errors, ends, plan.share, history, trends)
     domain = Domain.fit(rows.X, data.encoder.numbers)
     return BayesianFit(data.schema, data.encoder, units, domain, posterior, *extras)
 

@@ -19,6 +19,16 @@ from .._predict.trends import Trends, continued
 
 
 @dataclass(frozen=True)
+class Identity:
+    """Which rows a `Pointwise` has, so that two fits' can be paired."""
+
+    distinct: Any  # their positions among the distinct rows
+    source: Any  # for each row given, which of them it is, or -1
+    table: int  # a digest of the distinct rows, which is the same in any order
+    targets: int  # and of y and the weights as given, which is the same for any inputs
+
+
+@dataclass(frozen=True)
 class Pointwise:
     """Log likelihoods of the distinct training rows, or if they are many, of some blocks."""
 
@@ -26,6 +36,7 @@ class Pointwise:
     weight: Floats  # in the fit
     block: Ints  # the same for rows that depend on each other
     repeats: Floats | float = 1.0  # the independent observations that each stands for
+    identity: Identity | None = None  # None in format 2
 
 
 @dataclass(frozen=True)

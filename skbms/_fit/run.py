@@ -1,5 +1,6 @@
 """Taking a plan to an estimator's attributes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from .second_component import with_second_component
 from .warm_start import WarmStart
 
 #: Each further run of an unsettled fit has this many times the steps.
-_LONGER = 2.5
+LONGER = 2.5
 
 
 def _is_settled(run: Run, limit: float) -> bool:
@@ -21,9 +22,24 @@ def _is_settled(run: Run, limit: float) -> bool:
     return len(run.kept) == len(run.chains) and run.plan.disagreement(run.chains) <= limit
 
 
-def complete(first: Run, n_jobs: int | None) -> dict[str, Any]:
-    """The attributes of a fit that is to forecast, from chains that have run."""
-    return finish(first, with_second_component(first, n_jobs))
+def settled(
+    begun: Run, limits: Sequence[float], warm: WarmStart | None, n_jobs: int | None, verbose: bool
+) -> tuple[Run, Run]:
+    """Run the chains that are missing, and all again for each of the ``limits`` that they exceed.
+
+    Returns the run that ranks the network, and the one that forecasts.
+    """
+    plan, chains = begun
+    for limit in (*limits, np.inf):
+        if tasks := plan.tasks(len(chains), warm):
+            label = f"Sampling {plan.n_steps:,} steps" if verbose else None
+            chains = [*chains, *raise_first(run_tasks(tasks, n_jobs, progress=label))]
+        first = Run(plan, chains)
+        last = with_second_component(first, n_jobs, verbose)
+        if limit == np.inf or _is_settled(last, limit):
+            break
+        plan, chains = replace(plan, steps=round(LONGER * plan.n_steps)), ()
+    return first, last
 
 
 def run(plan: Plan, warm: WarmStart | None, n_jobs: int | None, verbose: bool) -> dict[str, Any]:
@@ -31,11 +47,4 @@ def run(plan: Plan, warm: WarmStart | None, n_jobs: int | None, verbose: bool) -
     limits = plan.sampler.unsettled
     if plan.steps or (plan.hybrid and schedule.has_evidence(plan.model.network.hidden)):
         limits = ()
-    for limit in (*limits, np.inf):
-        label = f"Sampling {plan.n_steps:,} steps" if verbose else None
-        first = Run(plan, raise_first(run_tasks(plan.tasks(warm=warm), n_jobs, progress=label)))
-        last = with_second_component(first, n_jobs, verbose)
-        if limit == np.inf or _is_settled(last, limit):
-            break
-        plan = replace(plan, steps=round(_LONGER * plan.n_steps))
-    return finish(first, last)
+    return finish(*settled(Run(plan, ()), limits, warm, n_jobs, verbose))

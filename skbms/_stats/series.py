@@ -63,3 +63,15 @@ def initial_sequence(products: Floats) -> tuple[float, int]:
 def integrated_time(values: Floats) -> float:
     """How many rows of a series it takes to hold one row's worth of information on its mean."""
     return max(1.0, initial_sequence(autocorrelation(values))[0])
+
+
+def mean_and_error(
+    values: Floats, weight: Floats, block: Ints, repeats: Floats | float
+) -> tuple[float, float]:
+    """A weighted mean and its standard error, from independent blocks that are numbered from 0.
+
+    A value that is a block of its own may stand for so many ``repeats``.
+    """
+    share, count = weight / weight.sum(), block.max() + 1 + np.sum(np.subtract(repeats, 1))
+    parts = np.bincount(block, share * (values - share @ values) / np.sqrt(repeats))
+    return float(share @ values), float(np.sqrt(parts @ parts * count / max(count - 1, 1)))

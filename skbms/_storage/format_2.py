@@ -24,6 +24,8 @@ def upgraded(record: str, fields: dict[str, Any], state: dict[str, Any]) -> dict
     """A stored record's fields, as its class now takes them."""
     if record in ("BayesianFit", "GeneticFit"):
         fields["schema"] = schema(fields["encoder"], state)
+    if record == "Decision":
+        return {"chosen": fields["chosen"]}
     if record == "Units" and fields.pop("guessed"):
         ends = zip((-1, 1), fields["support"], strict=False)
         fields["limits"] = tuple(Limit(side, v, _LOG_ODDS) for side, v in ends if np.isfinite(v))

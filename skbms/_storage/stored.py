@@ -21,7 +21,7 @@ from .._data.features.numbers import Numbers, Outliers
 from .._data.features.waves import Wave
 from .._data.reading.missing_codes import MissingCodes
 from .._data.reading.schema import Schema
-from .._fit.result import BayesianFit, GeneticFit, History, Pointwise
+from .._fit.result import BayesianFit, GeneticFit, History, Identity, Pointwise
 from .._predict.domain import Domain
 from .._predict.errors import ErrorModel, Offsets
 from .._predict.local import Kernel, LocalEffect
@@ -38,7 +38,7 @@ RECORDS: dict[str, type] = {
         *(BayesianFit, GeneticFit, Pointwise, Posterior, Population, Network, Regression, Classes),
         *(Units, Support, Encoder, Numbers, Category, Imputer, Domain, ErrorModel),
         *(Schema, MissingCodes, Outliers, Limit, History, Offsets, LocalEffect, Kernel),
-        *(TwoComponents, Wave, Trends),
+        *(TwoComponents, Wave, Trends, Identity),
     )
 }
 

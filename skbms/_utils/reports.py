@@ -28,15 +28,19 @@ class Report(dict[str, Any]):
         super().__init__(columns)
         self.verdict, self.notes, self._formats = verdict, list(notes), dict(formats or {})
 
-    def _cells(self) -> list[list[str]]:
-        """By column, headed by its name."""
+    def formatted(self) -> dict[str, list[str]]:
+        """The columns as they print, for ``pandas.DataFrame`` to write as Markdown or LaTeX."""
 
         def show(name: str, value: Any) -> str:
             if not isinstance(value, float | np.floating):
                 return str(value)
             return "-" if np.isnan(value) else format(value, self._formats.get(name, ".4g"))
 
-        return [[name, *(show(name, v) for v in values)] for name, values in self.items()]
+        return {name: [show(name, v) for v in values] for name, values in self.items()}
+
+    def _cells(self) -> list[list[str]]:
+        """By column, headed by its name."""
+        return [[name, *cells] for name, cells in self.formatted().items()]
 
     def _sentences(self) -> list[str]:
         return [text for text in (*self.notes, self.verdict) if text]

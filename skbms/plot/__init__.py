@@ -6,11 +6,12 @@ A Display holds computed values. Its ``from_...`` class methods compute and draw
 """
 
 from ._comparison import ContrastDisplay, PosteriorDisplay, ScoresDisplay, SimplexDisplay
-from ._fit import EvidenceDisplay, EvolutionDisplay, RedundancyDisplay, TraceDisplay
+from ._fit import EvolutionDisplay, RedundancyDisplay, TraceDisplay
 from ._forecast import CalibrationDisplay, ForecastDisplay, ResidualDisplay
 from ._inspection import RelevanceDisplay, ResponseDisplay
 from ._outlook import OutlookDisplay
 from ._record import FanDisplay, ReliabilityDisplay, SkillDisplay
+from ._search import EvidenceDisplay
 
 __all__ = [
     "CalibrationDisplay",

@@ -1,90 +1,14 @@
-"""Plots of a search, a posterior and a genetic algorithm."""
+"""Plots of a posterior and a genetic algorithm."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from .._core.types import Floats
-from .._utils.reports import describe
 from .._utils.wrappers import unwrap
 from ..diagnostics import Redundancy, check_redundancy
-from ._display import Display, name_ticks
-
-
-@dataclass
-class EvidenceDisplay(Display):
-    """Each candidate's evidence with two errors either side, beside AIC, BIC and RMSE.
-
-    Parameters
-    ----------
-    results : dict
-        A search's ``cv_results_``.
-    best_index : int
-        The chosen row.
-    threshold : float
-        Twice the depth of the band of adequate evidences.
-    from_bic : bool, default=False
-        Whether -BIC/2 stands in for the evidence.
-
-    Examples
-    --------
-    >>> from skbms import BayesFactorSearchCV, BayesianMLPRegressor
-    >>> from skbms.datasets import make_teacher
-    >>> X, y = make_teacher(200, n_units=2, random_state=0)  # synthetic
-    >>> search = BayesFactorSearchCV(BayesianMLPRegressor(), {"hidden_layer_sizes": [0, 1]})
-    >>> display = EvidenceDisplay.from_estimator(search.fit(X, y))
-    """
-
-    results: dict[str, Any]
-    best_index: int
-    threshold: float
-    from_bic: bool = False
-
-    @classmethod
-    def from_estimator(cls, search: Any, *, ax: Any = None) -> Self:
-        """Draw it for a fitted search.
-
-        Parameters
-        ----------
-        search : BayesFactorSearchCV
-            A fitted search.
-        ax : matplotlib Axes, or one for each panel, default=None
-            Where to draw. None makes a new figure.
-        """
-        check_is_fitted(search, "resolved_")
-        outcome = search.result_
-        width = search.threshold * outcome.tau
-        return cls(search.cv_results_, search.best_index_, width, not outcome.bayesian).plot(ax)
-
-    def _n_panels(self) -> int:
-        return 3
-
-    def _draw(self, *axes: Any) -> None:
-        (evidence, criteria, errors), results = axes, self.results
-        values = np.where(np.isnan(results["two_ln_bf"]), np.nan, results["log_evidence"])
-        x, top = np.arange(len(values)), np.nanmax(values)
-        bars = np.nan_to_num(2 * results["log_evidence_se"], posinf=0)
-        evidence.axhspan(top - self.threshold / 2, top, color="C2", alpha=0.25, label="adequate")
-        self.errorbar_ = evidence.errorbar(x, values, bars, fmt="o-", capsize=3)
-        if (loose := ~results["evidence_converged"] & ~np.isnan(values)).any():
-            evidence.plot(x[loose], values[loose], "oC0", mfc="w", zorder=3, label="not converged")
-        chosen = self.best_index
-        evidence.plot(chosen, values[chosen], "*C3", markersize=15, zorder=4, label="chosen")
-        evidence.set_ylabel("-BIC/2" if self.from_bic else "Log evidence (higher is better)")
-        for name in ("aic", "bic"):
-            criteria.plot(x, results[name], "o-", label=name.upper())
-        criteria.set_ylabel("Information criterion (lower is better)")
-        curves = {"rmse_in_sample": "in sample", "rmse_held_out": "held out"}
-        classes = "rmse_in_sample" not in results
-        for key, label in ({"loo": "leave-one-out"} if classes else curves).items():
-            if key in results:
-                errors.plot(x, results[key], "o-", label=label)
-        errors.set_ylabel("Log probability of a row" if classes else "RMSE")
-        for ax in axes:
-            name_ticks(ax, [describe(params) for params in results["params"]])
-            ax.legend()
+from ._display import Display
 
 
 @dataclass

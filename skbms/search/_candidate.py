@@ -1,32 +1,34 @@
 """One setting of a search's estimator, and the work of fitting it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
+from .._core.sampling import schedule
 from .._core.sampling.chain import Chain
-from .._core.sampling.evidence import MIN_STEPS
-from .._core.sampling.schedule import evidence_steps, forecast_steps
+from .._core.sampling.samplers import HYBRID, PAPER, choose_sampler
 from .._data.prepared import Prepared
 from .._data.rows.design import Design
 from .._estimators.bayesian import BayesianNetwork
 from .._estimators.genetic import GAMLPRegressor
 from .._fit.finish import finish
 from .._fit.plan import Plan, Run
-from .._fit.run import complete
+from .._fit.run import LONGER, settled
+from .._fit.sizing import DEFAULT_LAYERS
 from .._utils.parallel import Task, raise_first
 from .._utils.reports import describe
 from .._utils.wrappers import final_step, fit_arguments, unwrap
-from ..diagnostics import LeaveOneOut, leave_one_out
+from ..metrics import neg_rmse
+from ._held_out import N_FOLDS, Score
 
-#: In a search every fit is also judged by its evidence, so none is shorter than this.
-_FEWEST_STEPS = 300
+#: What any chain costs, however few its rows and steps.
+_OVERHEAD = 1.5e8
 
 
 class Training(NamedTuple):
@@ -39,12 +41,21 @@ class Training(NamedTuple):
     design: Design
 
 
-class Effort(IntEnum):
-    """Each is more than the last. A user's own ``n_steps`` is `FULL`, and is never exceeded."""
+class Job(NamedTuple):
+    """A run of one candidate's chains, on all the rows or on each fold."""
 
-    CHEAP = 0  # enough to forecast with
-    FULL = 1  # what the estimator would take alone, and at least three times the cheap fit
-    EXTRA = 2  # three times the chains if they have converged, or else three times the steps
+    candidate: Sampled
+    plan: Plan
+    folded: bool
+    done: int = 0  # the chains that it has already
+
+    @property
+    def cost(self) -> float:
+        """In the units of `schedule.gradient_cost`."""
+        plan = self.plan
+        n_rows = len(plan.rows.X) if plan.hybrid else schedule.batch_size(plan.rows)
+        runs = (plan.n_chains - self.done) * (N_FOLDS - 1 if self.folded else 1)
+        return runs * (_OVERHEAD + schedule.chain_cost(plan.model, n_rows, plan.n_steps))
 
 
 class Standing(NamedTuple):
@@ -79,7 +90,8 @@ class Candidate:
         self.estimator, self.params, self.name = estimator, params, describe(params)
         self.error: Exception | None = None
         self.n_steps = 0  # of its latest fit; an estimator without chains counts 1
-        self.loo: LeaveOneOut | None = None
+        self.score: Score | None = None
+        self._rmse: float | None = None
 
     @staticmethod
     def of(template: Any, params: dict[str, Any], seed: Callable[[], int]) -> Candidate:
@@ -102,15 +114,11 @@ class Candidate:
         """Raises if the candidate cannot take the data. ``read`` prepares inputs for a model."""
         self.data = data
 
-    def tasks(self, effort: Effort) -> list[Task]:
-        """Empty if that effort has nothing to add."""
-        return [] if self.n_steps else [Task(_fit, (self.data,), (self.estimator,), cached=False)]
+    def tasks(self) -> list[Task]:
+        """Those of its first fit."""
+        return [Task(_fit, (self.data,), (self.estimator,), cached=False)]
 
-    def cost(self, effort: Effort) -> float:
-        """The work that those tasks will take, as `Chain.work` counts it."""
-        return 0.0
-
-    def finish(self, results: Sequence[Any], effort: Effort) -> None:
+    def finish(self, results: Sequence[Any]) -> None:
         (self.estimator,), self.n_steps = raise_first(list(results)), 1
         unwrap(self.estimator, needs="bic_")
 
@@ -122,96 +130,117 @@ class Candidate:
     def standing(self) -> Standing:
         return Standing(-self.model.bic_ / 2 / self.tau, 0.0, True, self.model.n_parameters_)
 
-    def shortfall(self, leader: Any) -> float:
-        return 0.0
+    def rmse(self) -> float:
+        """In sample, of the fit that is ranked."""
+        if self._rmse is None:
+            classes = is_classifier(self.estimator)
+            self._rmse = np.nan if classes else -neg_rmse(self.estimator, *self.data[:3])
+        return self._rmse
+
+    def complete(self, n_jobs: int | None, verbose: bool) -> bool:
+        """Make it fit to forecast with. Returns whether that took any work."""
+        return False
 
     def settle(self) -> None:
         """Leave the estimator with the parameters under which a clone refits it."""
 
 
 class Sampled(Candidate):
-    """A Bayesian network. It is fitted chain by chain, and ranked by its evidence."""
+    """A Bayesian network, fitted chain by chain. A stated ``n_steps`` is never exceeded."""
 
     plan: Plan
 
     def __init__(self, estimator: Any, params: dict[str, Any]) -> None:
         super().__init__(estimator, params)
-        self.history: dict[Effort, float] = {}  # the evidence after each
-        self.chains: list[Chain] = []
+        self.chains: Sequence[Chain] = ()
+        self.completed = False
 
     def prepare(self, data: Training, read: Callable[[Any, Any], Prepared]) -> None:
+        super().prepare(data, read)
         self.model._check_parameters()
-        if self.model.sampler == "minibatch":
-            raise ValueError(
-                "A search ranks by the evidence, which sampler='minibatch' does not measure. Use "
-                "sampler='auto', on a sample of the rows if they are very many."
-            )
         inputs = _fit_transformers(self.estimator, data.X, data.y)
-        self.plan = self.model._plan(read(self.model, inputs), for_evidence=True)
+        self.plan = self.model._plan(read(self.model, inputs))
+
+    def _first(self) -> Plan:
+        """Unless the user has said how long, only enough to fill its row of the table."""
+        plan = self.plan
+        if plan.steps or plan.sampler == PAPER:
+            return plan
+        steps = schedule.ranking_steps(plan.model, plan.rows) if plan.hybrid else None
+        return replace(plan, steps=steps, n_chains=min(plan.n_chains, 1 + self._may_converge))
 
     @property
-    def sizes(self) -> tuple[int, ...]:
-        return self.plan.model.network.hidden
+    def _may_converge(self) -> bool:
+        return self.plan.hybrid and schedule.has_evidence(self.plan.model.network.hidden)
 
-    def _next(self, effort: Effort) -> Plan | None:
-        plan, stated = replace(self.plan, steps=self.model.n_steps), self.model.n_steps
-        cheap = full = plan.n_steps
-        if plan.hybrid and stated:
-            cheap = stated // 5 if stated // 5 >= MIN_STEPS else stated
-        elif plan.hybrid:
-            cheap = max(2 * forecast_steps(plan.model, plan.rows), _FEWEST_STEPS)
-            full = evidence_steps(plan.model, plan.rows) if len(self.sizes) < 2 else cheap
-            cheap = min(cheap, full)
-            full = max(full, 3 * cheap)
-        if effort < Effort.EXTRA:
-            steps = full if effort == Effort.FULL else cheap
-            return replace(plan, steps=steps) if steps > self.n_steps else None
-        if stated or not plan.hybrid or max(self.history) != Effort.FULL:
+    def tasks(self) -> list[Task]:
+        return self._first().tasks()
+
+    def finish(self, results: Sequence[Any]) -> None:
+        self.adopt(Run(self._first(), raise_first(list(results))))
+
+    def adopt(self, run: Run) -> None:
+        self.model._adopt(run.plan.data, finish(run))
+        (self.plan, self.chains), self.n_steps = run, run.plan.n_steps
+        self.completed, self._rmse = False, None
+
+    def anneal(self, steps: int) -> Job | None:
+        """A longer run for the evidence, if there can be one."""
+        count = self.model.n_chains
+        able = self._may_converge and count > 1 and not self.model.n_steps and steps > self.n_steps
+        return Job(self, replace(self.plan, steps=steps, n_chains=count), False) if able else None
+
+    def forecast_anneal(self) -> Job | None:
+        """The run that it would need as the choice, if that may tell of its evidence."""
+        return self.anneal(schedule.forecast_steps(self.plan.model, self.plan.rows))
+
+    @property
+    def spread(self) -> float:
+        """Of one chain's log evidence, from how they differ and how each wavers."""
+        values, own = np.transpose([(c.log_evidence, c.variance) for c in self.chains])
+        return math.sqrt(max(values.var(ddof=1), own.mean()))
+
+    def first_folds(self) -> Job:
+        plan, stated = self.plan, self.model.n_steps
+        sampler = choose_sampler(self.model.sampler, DEFAULT_LAYERS, len(plan.rows.X))
+        steps = sampler.default_steps(plan.model, plan.rows) // 2
+        if sampler == HYBRID:
+            steps = schedule.ranking_steps(plan.model, plan.rows)
+        steps = min(max(steps, stated // 4), stated) if stated else steps
+        return Job(self, replace(plan, sampler=sampler, steps=steps, n_chains=2), True)
+
+    def more_folds(self, chains: int = 1, steps: int = 1) -> Job | None:
+        """So many times the chains in each fold, or else new ones of so many times the steps."""
+        if self.score is None or (plan := self.score.plan).sampler == PAPER:
             return None
-        if not self.model.evidence_converged_:
-            return replace(plan, steps=3 * full)
-        more = replace(plan, steps=full, n_chains=3 * plan.n_chains)
-        return more if self.model.log_evidence_se_ else None
-
-    def _kept(self, plan: Plan) -> list[Chain]:
-        return self.chains if plan.n_steps == self.n_steps else []
-
-    def tasks(self, effort: Effort) -> list[Task]:
-        plan = self._next(effort)
-        return [] if plan is None else plan.tasks(first=len(self._kept(plan)))
-
-    def cost(self, effort: Effort) -> float:
-        if (plan := self._next(effort)) is None or not self.chains:
-            return 0.0
-        return self.step_cost * plan.n_steps * (plan.n_chains - len(self._kept(plan)))
-
-    @property
-    def step_cost(self) -> float:
-        return float(np.mean([chain.work for chain in self.chains]) / self.n_steps)
-
-    def finish(self, results: Sequence[Any], effort: Effort) -> None:
-        plan = self._next(effort) or self.plan
-        self.chains = self._kept(plan) + raise_first(list(results))
-        self.plan, self.n_steps = plan, plan.n_steps
-        self.model._adopt(plan.data, finish(Run(plan, self.chains)))
-        self.history[effort], self.loo = self.standing().log_evidence, leave_one_out(self.model)
+        if chains > 1:
+            return Job(self, replace(plan, n_chains=chains * plan.n_chains), True, plan.n_chains)
+        length = min(steps * plan.n_steps, self.model.n_steps or steps * plan.n_steps)
+        return Job(self, replace(plan, steps=length), True) if length > plan.n_steps else None
 
     def standing(self) -> Standing:
         model = self.model
         evidence, error = model.log_evidence_ / self.tau, model.log_evidence_se_ / self.tau
         return Standing(evidence, error, model.evidence_converged_, model.n_parameters_)
 
-    def shortfall(self, leader: Sampled) -> float:
-        """What the leader gained in the rounds that this missed, in proportion to their sizes.
-
-        Chains that are all too short err low together, which their spread does not show.
-        """
-        then = [value for k, value in leader.history.items() if k <= max(self.history)][-1]
-        gain = max(0.0, leader.history[max(leader.history)] - then)
-        return float(gain * self.model.n_parameters_ / leader.model.n_parameters_)
-
-    def complete(self, n_jobs: int | None) -> None:
-        self.model._adopt(self.plan.data, complete(Run(self.plan, self.chains), n_jobs))
+    def complete(self, n_jobs: int | None, verbose: bool) -> bool:
+        """It gets what a default fit of two layers would, counting the steps that it has had."""
+        if self.completed:
+            return False
+        plan, usual = replace(self.plan, n_chains=self.model.n_chains), self.n_steps
+        if plan.hybrid and not self.model.n_steps:
+            usual = schedule.forecast_steps(plan.model, plan.rows)
+        plan = replace(plan, steps=max(usual, self.n_steps))
+        done = int(math.log(plan.n_steps / usual, LONGER))
+        limits = () if self.model.n_steps else plan.sampler.unsettled[done:]
+        chains = self.chains if plan.n_steps == self.n_steps else ()
+        first, last = settled(Run(plan, chains), limits, None, n_jobs, verbose)
+        if first.chains is not self.chains:
+            self.adopt(first)
+        self.rmse()  # before a local effect flatters it
+        self.model._adopt(plan.data, finish(first, last))
+        self.completed = True
+        return True
 
     def settle(self) -> None:
         plan = self.plan

@@ -1,19 +1,22 @@
-"""Which inputs to keep, by the evidence."""
+"""Which inputs to keep, by the rule that chooses a size."""
 
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing
 
-from .._data.reading.frames import as_array, read_inputs
+from .._data.reading.frames import as_array, read_inputs, take_rows
+from .._data.rows.design import Design
 from .._estimators.bayesian import BayesianNetwork
 from .._estimators.regressor import BayesianMLPRegressor
 from .._utils.reports import Report
 from ..inspection._effects import input_relevance
 from ._search import BayesFactorSearchCV
+from ._summary import summarise
 
 #: The numbers of inputs that are tried, beside all of them.
 _COUNTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48, 64)
@@ -36,6 +39,7 @@ class KeepColumns(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         if nw.dependencies.is_into_dataframe(X):
             return nw.from_native(X, eager_only=True)[:, list(self.columns)].to_native()
+        X = X.tocsr() if issparse(X) else X
         return _safe_indexing(X if hasattr(X, "shape") else as_array(X), list(self.columns), axis=1)
 
 
@@ -54,6 +58,14 @@ class InputSelection(Report):
     search: BayesFactorSearchCV
 
 
+def _typical_rows(model: BayesianNetwork, X: Any, y: Any, design: Design) -> Any:
+    """Positions of rows in proportion to their weights, whatever their order."""
+    model._check_parameters()
+    table = model._prepare(read_inputs(X), y, design).table
+    shares = table.weight / table.weight.sum()
+    return np.random.default_rng(0).choice(table.distinct(table.given), 256, p=shares)
+
+
 def select_inputs(
     X: Any,
     y: Any,
@@ -64,11 +76,11 @@ def select_inputs(
     threshold: float = 6.0,
     n_jobs: int | None = None,
 ) -> InputSelection:
-    """Find the fewest inputs whose evidence is adequate, such as a few of many candidate lags.
+    """Find the fewest inputs that are adequate, such as a few of many candidate lags.
 
     Inputs are ordered by dropping the less relevant half and refitting, again and again. The
     first one, two, three and so on are then ranked as a search ranks sizes. The order has seen y,
-    so check a close call on held-out rows.
+    so check a close call by cross-validating an `InputSelector`.
 
     Parameters
     ----------
@@ -77,13 +89,13 @@ def select_inputs(
     y : array-like of shape (n_samples,)
         The target.
     estimator : BayesianMLPRegressor or BayesianMLPClassifier, default=None
-        None is a regressor of 4 units, which is small enough for a precise evidence.
+        None is a regressor of 4 units.
     sample_weight : array-like of shape (n_samples,), default=None
         Whole numbers are counts of rows. Of other weights only the ratios matter.
     groups : array-like of shape (n_samples,), default=None
         Labels of rows that may share their errors, such as a site's.
     threshold : float, default=6.0
-        Choose the fewest inputs within this 2 ln BF of the best evidence.
+        As for `BayesFactorSearchCV`.
     n_jobs : int, default=None
         Chains to run at once. It never changes the result.
 
@@ -100,6 +112,7 @@ def select_inputs(
     names, given = read_inputs(X).names, {"sample_weight": sample_weight, "groups": groups}
     model = clone(model).set_params(n_jobs=n_jobs or model.n_jobs)
     order, count = list(range(len(names))), len(names)
+    rows = _typical_rows(model, X, y, Design.read(X, y, sample_weight, groups))
     while count > 1:
         part = KeepColumns(tuple(order[:count])).transform(X)
         fitted = clone(model).set_params(n_steps=model.n_steps or 600).fit(part, y, **given)
@@ -107,7 +120,8 @@ def select_inputs(
             str(name) if hasattr(X, "columns") else f"x{name}" for name in read_inputs(part).names
         ]
         order[:count] = [
-            order[labels.index(name)] for name in input_relevance(fitted, part)["input"]
+            order[labels.index(name)]
+            for name in input_relevance(fitted, take_rows(part, rows))["input"]
         ]
         count = count // 2 if count > 5 else 0
     counts = [*(count for count in _COUNTS if count < len(names)), len(names)]
@@ -115,17 +129,20 @@ def select_inputs(
     grid = {"keep__columns": [tuple(order[:count]) for count in counts]}
     search = BayesFactorSearchCV(pipeline, grid, threshold=threshold).fit(X, y, **given)
 
-    results, shown = search.cv_results_, [str(names[k]) for k in order]
+    shown, count = [str(names[k]) for k in order], counts[search.best_index_]
+    labels = [f"{k} input{'s' * (k > 1)}" for k in counts]
+    table = summarise(
+        search.cv_results_, search.result_, float(search.effective_n_samples_), None, labels
+    )
     added = (shown[a:b] for a, b in zip([0, *counts], counts, strict=False))
     columns = {
-        "": ["*" * (k == search.best_index_) for k in range(len(counts))],
+        "": table.pop(""),
         "inputs": np.array(counts),
         "adding": [", ".join(new) if len(new) < 5 else f"{len(new)} more" for new in added],
-        **{key: results[key] for key in ("log_evidence", "log_evidence_se", "two_ln_bf", "loo")},
     }
-    count = counts[search.best_index_]
-    verdict = f"Keep {count} of {len(names)} inputs: {', '.join(shown[:count])}."
-    formats = dict.fromkeys(("log_evidence", "log_evidence_se", "two_ln_bf"), ".1f")
-    selection = InputSelection(columns, verdict, formats=formats | {"loo": ".3f"})
+    columns |= {key: values for key, values in table.items() if key not in ("model", "params")}
+    verdict = f"{count} of {len(names)} inputs: {', '.join(shown[:count])}."
+    verdict = f"{'Keep' if search.resolved_ else 'Provisionally, keep'} {verdict}"
+    selection = InputSelection(columns, verdict, table.notes, table._formats)
     selection.keep, selection.search = [names[k] for k in order[:count]], search
     return selection

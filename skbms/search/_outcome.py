@@ -1,26 +1,19 @@
 """What a search found, as plain values that its summary reads."""
 
 from dataclasses import dataclass
-from enum import Enum
 from typing import Any, NamedTuple
 
 from .._storage.stored import RECORDS
-
-
-class Ending(Enum):
-    SETTLED = "settled"  # Monte Carlo error could not change the choice
-    ALIKE = "alike"  # it could, but none of the contenders forecasts better
-    BY_FORECAST = "by forecast"  # it could, and the choice is the one that forecasts best
-    OPEN = "open"  # the runs were too short to say
 
 
 class Decision(NamedTuple):
     """Candidates are given by position."""
 
     chosen: int
-    ending: str
-    contenders: tuple[int, ...]
-    as_good: tuple[int, ...]
+    basis: str = ""  # "evidence" or "held-out"; empty if an earlier rule decided
+    folds: str = ""  # what was held out
+    rivals: tuple[int, ...] = ()  # that another seed may well choose
+    resolved: bool = True
 
 
 @dataclass(frozen=True)
@@ -41,22 +34,12 @@ RECORDS |= {"Decision": Decision, "Outcome": Outcome}
 
 
 def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
-    if "_undecided" not in state:
+    if state.pop("_undecided", None) is None:
         return state
-    open_ = tuple(state.pop("_undecided"))
-    ending = Ending.OPEN if open_ else Ending.SETTLED
-    names = (
-        "chosen_by",
-        "bayesian",
-        "threshold",
-        "n_rows",
-        "grown",
-        "errors",
-        "members",
-        "fallback",
-    )
-    decision = Decision(state["best_index_"], ending.value, open_, ())
+    names = ("chosen_by", "bayesian", "threshold", "n_rows", "grown", "errors", "members")
     if "test_fraction_" in state:
         state["fold_overlap_"] = (1.0, float("inf"))
-    outcome = Outcome(decision, *(state.pop(f"_{name}") for name in names))
+    outcome = Outcome(
+        Decision(state["best_index_"]), *(state.pop(f"_{name}") for name in (*names, "fallback"))
+    )
     return state | {"result_": outcome}

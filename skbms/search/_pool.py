@@ -3,42 +3,21 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from functools import cached_property, partial
+from itertools import combinations, islice
 from typing import Any
 
 import joblib
 import numpy as np
 
-from .._core.model.model import Model
-from .._core.sampling.bridges import Crossing, cross
-from .._core.sampling.evidence import standard_error
 from .._data.prepared import Prepared
 from .._data.reading.frames import read_inputs
+from .._fit.plan import Run
 from .._utils.parallel import Task, raise_first, run_tasks
-from .._utils.validation import draw_seeds
-from ._candidate import Candidate, Effort, Sampled, Standing, Training
-from ._ranking import Link, Ranking, combine
-
-#: A bridge is crossed this many times, half of them in each direction.
-_CROSSINGS = 4
-#: Steps at each size on the way, if the user has not asked for fewer.
-_BRIDGE_STEPS = 300
-
-
-def _link(crossings: Sequence[Crossing]) -> tuple[float, float] | None:
-    """A log Bayes factor and its error, unless some crossing found no overlap."""
-    values, variances = np.transpose([(c.log_ratio, c.variance) for c in crossings])
-    if not np.isfinite(variances).all():
-        return None
-    return float(values.mean()), max(
-        standard_error(values), np.sqrt(variances.mean() / len(values))
-    )
-
-
-def bridge_cost(small: Sampled, large: Sampled) -> float:
-    """Roughly, as `Chain.work` counts it."""
-    (low,), (high,) = (c.plan.model.network.hidden for c in (small, large))
-    return _CROSSINGS * _BRIDGE_STEPS * (high - low + 1) * (small.step_cost + large.step_cost) / 2
+from ._candidate import Candidate, Job, Sampled, Standing, Training
+from ._held_out import Partition
+from ._ranking import Ranking
+from ._spending import Doubts
 
 
 class CandidatePool:
@@ -57,7 +36,7 @@ class CandidatePool:
         self.estimator, self.data, self.seed, self.threshold = estimator, data, seed, threshold
         self.n_jobs, self.verbose, self.strict = n_jobs, verbose, strict
         self.candidates: list[Candidate] = []
-        self.links: dict[tuple[Candidate, Candidate], tuple[float, float] | None] = {}
+        self.spent = 0.0  # on `Job`s
         self.share: tuple[float, float] | None = None
         self._prepared: dict[Any, Prepared] = {}
 
@@ -65,21 +44,28 @@ class CandidatePool:
     def alive(self) -> list[Candidate]:
         return [c for c in self.candidates if c.error is None]
 
-    @property
-    def ranking(self) -> Ranking:
+    @cached_property
+    def partition(self) -> Partition:
+        """Later candidates differ from these in size alone, so they see the same rows."""
+        plans = [c.plan for c in self.alive if isinstance(c, Sampled)]
+        return Partition.draw(sorted(plans, key=lambda plan: -plan.rows.X.shape[1]))
+
+    def figures(self) -> tuple[Ranking, Doubts]:
         standings = (Standing() if c.error else c.standing() for c in self.candidates)
         evidence, error, converged, size = map(np.array, zip(*standings, strict=True))
-        leader, place = self.candidates[np.nanargmax(evidence)], self.candidates.index
-        shortfall = np.array([0.0 if c.error else c.shortfall(leader) for c in self.candidates])
-        links = [
-            Link(place(a), place(b), *found)
-            for (a, b), found in self.links.items()
-            if found and not (a.error or b.error)
-        ]
-        evidence, covariance = combine(evidence, error, links)
-        error = np.where(np.isfinite(error), np.sqrt(np.diag(covariance).clip(min=0)), error)
-        shared = covariance * (1 - np.eye(len(error)))
-        return Ranking(evidence, error, converged, size, self.threshold, shortfall, shared)
+        scores = {k: c.score for k, c in enumerate(self.candidates) if c.score and not c.error}
+        held_out, doubt = np.full((2, len(size)), np.nan)
+        margins = np.diag(np.zeros(len(size)))
+        for k, score in scores.items():
+            held_out[k], doubt[k] = self.partition.weight @ score.pointwise, score.error
+        for a, b in combinations(scores, 2):
+            margins[a, b] = margins[b, a] = self.partition.margin(
+                scores[a], scores[b], self.threshold
+            )
+        sure = np.where(converged, evidence, np.nan)
+        return Ranking(size, sure, held_out, margins, self.threshold), Doubts(
+            evidence, error, doubt
+        )
 
     @contextmanager
     def _failing(self, candidate: Candidate) -> Iterator[None]:
@@ -90,8 +76,16 @@ class CandidatePool:
             if self.strict or not self.alive:
                 raise
 
-    def _run_tasks(self, tasks: Sequence[Task], label: str) -> list[Any]:
-        return run_tasks(tasks, self.n_jobs, progress=label if self.verbose else None)
+    def _run(self, what: str, work: Sequence[tuple[Candidate, list[Task], Any]]) -> None:
+        """Each candidate comes with its tasks, and a function that takes their results."""
+        names = "; ".join(candidate.name for candidate, *_ in work)
+        label = f"{what} ({names if len(names) < 50 else f'{len(work)} candidates'})"
+        work = work[::-1]  # the later are usually the larger, and should not be left to the end
+        flat = [task for _, tasks, _ in work for task in tasks]
+        results = iter(run_tasks(flat, self.n_jobs, progress=label if self.verbose else None))
+        for candidate, tasks, take in work:
+            with self._failing(candidate):
+                take(list(islice(results, len(tasks))))
 
     def _read(self, model: Any, inputs: Any) -> Prepared:
         """Candidates that read the same inputs in the same way share the result."""
@@ -101,7 +95,7 @@ class CandidatePool:
         return self._prepared[key]
 
     def add(self, grid: Sequence[dict[str, Any]]) -> list[Candidate]:
-        """Enter new candidates and give each a cheap fit."""
+        """Enter new candidates and give each a first fit."""
         new = [Candidate.of(self.estimator, params, self.seed) for params in grid]
         self.candidates += new
         if len({type(c) for c in self.candidates}) > 1:
@@ -126,40 +120,32 @@ class CandidatePool:
         for c in sampled:  # equal rows become one object, to be held and sent once
             plan = c.plan.counting(*self.share or (1.0,))
             c.plan = replace(plan, rows=weighted.setdefault(id(plan.data), plan.rows))
-        self.run(new, Effort.CHEAP)
+        self._run("Fits", [(c, c.tasks(), c.finish) for c in new if not c.error])
         return new
 
-    def run(self, candidates: Sequence[Candidate], effort: Effort) -> bool:
-        """Fit those that this effort would improve. Returns whether there were any."""
-        # The later are usually the larger, and should not be left to the end.
-        work = {c: c.tasks(effort) for c in reversed(candidates) if c.error is None}
-        chosen = [c for c, tasks in work.items() if tasks]
-        if not chosen:
-            return False
-        names = "; ".join(c.name for c in reversed(chosen))
-        label = f"Round {effort + 1} ({names if len(names) < 50 else f'{len(chosen)} candidates'})"
-        results = iter(self._run_tasks([task for c in chosen for task in work[c]], label))
-        for candidate in chosen:
-            with self._failing(candidate):
-                candidate.finish(list(islice(results, len(work[candidate]))), effort)
-        return True
+    def _take(self, job: Job, results: list[Any]) -> None:
+        candidate, results = job.candidate, raise_first(results)
+        self.spent += job.cost
+        if job.folded:
+            earlier = candidate.score.results if candidate.score and job.done else ()
+            candidate.score = self.partition.score(job.plan, [*earlier, *results])
+        else:
+            candidate.adopt(Run(job.plan, results))
 
-    def _crossings(self, small: Sampled, large: Sampled) -> list[Task]:
-        plan, (low,), (high,) = small.plan, *(c.plan.model.network.hidden for c in (small, large))
-        models: list[Model] = [
-            small.model._model(plan.data, (size,)) for size in range(low, high + 1)
-        ]
-        n_steps, tasks = min(_BRIDGE_STEPS, small.n_steps), []
-        for k, seed in enumerate(draw_seeds(plan.seed + low, _CROSSINGS)):
-            origin, route = (large, models[::-1]) if k % 2 else (small, models)
-            best = sorted(origin.chains, key=lambda chain: -chain.log_evidence)
-            start = best[k // 2 % len(best)].draws.take([-1])
-            tasks.append(Task(cross, (plan.rows,), (route, start, n_steps, seed)))
-        return tasks
+    def run(self, jobs: Sequence[Job]) -> bool:
+        """They are all of one kind. Returns whether there were any."""
+        if jobs:
+            tasks = [
+                self.partition.tasks(j.plan, j.done) if j.folded else j.plan.tasks() for j in jobs
+            ]
+            work = [
+                (j.candidate, t, partial(self._take, j)) for j, t in zip(jobs, tasks, strict=True)
+            ]
+            self._run("Held-out folds" if jobs[0].folded else "Evidence", work)
+        return bool(jobs)
 
-    def bridge(self, pairs: Sequence[tuple[Sampled, Sampled]]) -> bool:
-        """Measure these pairs' Bayes factors. Returns whether there were any."""
-        tasks = [task for pair in pairs for task in self._crossings(*pair)]
-        results = iter(raise_first(self._run_tasks(tasks, "Bridges")) if pairs else [])
-        self.links |= {pair: _link(list(islice(results, _CROSSINGS))) for pair in pairs}
-        return bool(pairs)
+    def cross_validate(self, always: bool = False) -> None:
+        """Score those that have no held-out density, unless the evidence settles everything."""
+        sampled = [c for c in self.alive if isinstance(c, Sampled)]
+        if always or (sampled[1:] and not all(c.standing().converged for c in sampled)):
+            self.run([c.first_folds() for c in sampled if c.score is None])

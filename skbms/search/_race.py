@@ -1,78 +1,39 @@
-"""Racing: fit every candidate cheaply, then spend on those that could change the forecast."""
+"""Running a search: which candidates to enter, and when to stop."""
 
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
-
-from .._core.sampling.evidence import MIN_STEPS
-from .._fit.sizing import stated_layers
+from .._core.sampling.samplers import PAPER
+from .._fit.sizing import choose, stated_layers
 from .._utils.validation import layer_sizes
 from .._utils.wrappers import final_step
 from ..diagnostics import check_redundancy
-from ._candidate import Candidate, Effort, Sampled
-from ._outcome import Decision, Ending
-from ._pool import CandidatePool, bridge_cost
+from ._candidate import Candidate, Sampled
+from ._pool import CandidatePool
+from ._ranking import Ranking
+from ._spending import next_jobs
 
-#: The sizes of one layer that a search without a grid grows through.
-SIZES = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
-#: It starts with this many, since the first few units may gain nothing on their own; and with
-#: the default network, which shows whether a plateau has more beyond it.
-_FIRST, _DEEP = 5, (16, 16)
-#: A log Bayes factor is measured well enough with this error.
-_PRECISE = 0.6
-#: The choice's Bayes factors are refined for their own sake only if their error is under this,
-#: and only within the first budget. Bridges, and rivals that forecast better, also have the second.
-#: Both are in the units of `Chain.work`, of which a core does about 5e10 a second.
-_WITHIN_REACH, _BUDGETS = 12.0, (0.7e12, 0.9e12)
-#: Forecasts are alike if their leave-one-out log densities differ by under two errors, or by
-#: under this much a row. That is about 1% of a score such as the CRPS.
-_ALIKE = 0.01
-#: The most units that one bridge spans.
-_LONGEST_BRIDGE = 8
+#: A search without a grid doubles one layer through these sizes. It starts with the first four,
+#: since a unit or two may gain nothing on their own.
+DOUBLINGS = (0, 1, 2, 4, 8, 16, 32, 64)
+#: A choice among those may have a size halfway down from it. That is tried if the held-out density
+#: of the one below is this many margins behind. Closer than that, chance would pick among them.
+_CLEAR = 2.5
 
 
 def _sizes(candidate: Candidate) -> tuple[int, ...]:
+    if isinstance(candidate, Sampled):
+        return candidate.plan.model.network.hidden
     return stated_layers(candidate.model.hidden_layer_sizes)
 
 
-def _gain(candidate: Candidate, other: Candidate) -> int:
-    """1 if the first forecasts better, -1 if worse, and 0 if they are alike."""
-    if candidate.loo is None or other.loo is None:
-        return 0
-    difference, error = candidate.loo.difference(other.loo)
-    return int(np.sign(difference) * (abs(difference) > max(2 * error, _ALIKE)))
-
-
 class Race:
-    """The decisions of one search: whom to enter, and on whom to spend."""
-
     def __init__(self, pool: CandidatePool) -> None:
-        self.pool, self.spent = pool, 0.0
+        self.pool = pool
+        self.aside: Candidate | None = None
         model, prefix = final_step(pool.estimator)
-        self.size_key, self.own = (
-            f"{prefix}hidden_layer_sizes",
-            getattr(model, "hidden_layer_sizes", 0),
-        )
-        if isinstance(self.own, str):
-            self.own = stated_layers(self.own)
-
-    @property
-    def winner(self) -> Candidate:
-        return self.pool.candidates[self.pool.ranking.winner]
-
-    def _contenders(self) -> list[Candidate]:
-        return [self.pool.candidates[k] for k in self.pool.ranking.contenders()]
-
-    def _siblings(self, candidate: Candidate) -> list[Candidate]:
-        """Those that differ from it in size alone, smallest first."""
-
-        def others(c: Candidate) -> str:
-            return repr({k: v for k, v in c.params.items() if k != self.size_key})
-
-        alike = [c for c in self.pool.alive if others(c) == others(candidate)]
-        return sorted(alike, key=lambda c: c.model.n_parameters_)
+        self.size_key = f"{prefix}hidden_layer_sizes"
+        self.own = getattr(model, "hidden_layer_sizes", 0)
 
     def _enter(self, sizes: Sequence[Any], like: dict[str, Any]) -> bool:
         """Those of these sizes that are new. Returns whether there were any."""
@@ -81,136 +42,69 @@ class Race:
         new = [params for size in plain if (params := {**like, self.size_key: size}) not in known]
         return bool(new and self.pool.add(new))
 
-    def _grow(self) -> bool:
-        """Go on to the size above the choice. Below a deeper choice, fill in the single layer."""
-        chosen = _sizes(self.winner)
-        if len(chosen) > 1:
-            return self._enter([size for size in SIZES if size <= max(chosen)], {})
-        return self._enter([size for size in SIZES if size > sum(chosen)][:1], {})
+    def _begin(self) -> None:
+        """The default network comes in too. It shows whether a plateau has more beyond it."""
+        own = [] if isinstance(self.own, str) and self.own == "auto" else [self.own]
+        self._enter([*DOUBLINGS[:4], *own], {})
+        if isinstance(first := self.pool.alive[0], Sampled) and first.plan.sampler != PAPER:
+            self._enter([choose("auto", first.model.sampler, first.plan.rows)[0]], {})
 
-    def _shrink(self) -> bool:
-        """Enter the winner without its redundant units, if the grid lacks that size."""
-        winner = self.winner
-        if not isinstance(winner, Sampled) or len(sizes := _sizes(winner)) != 1:
+    def _grow(self, ranking: Ranking) -> bool:
+        """Enter a size below the choice, or the one above unless a larger is already no better."""
+        sizes = [None if c.error else _sizes(c) for c in self.pool.candidates]
+        chosen = sizes[ranking.choice] or (0,)
+        wanted, width = [size for size in DOUBLINGS if size <= max(chosen)], chosen[0]
+        if len(chosen) == 1:
+            below = [k for k, size in enumerate(sizes) if size == (width // 2,)]
+            clear = not (ranking.gap < _CLEAR * ranking.margin)[below].any()
+            between = [3 * width // 4] if width in DOUBLINGS[3:] and clear else []
+            above = DOUBLINGS[len(wanted) :][:1] if ranking.adequate.sum() == 1 else ()
+            wanted += [*between, *above]
+        return any(self._enter([size], {}) for size in wanted)
+
+    def _shrink(self, chosen: Candidate) -> bool:
+        """Enter the choice without its redundant units, if the grid lacks that size."""
+        if not isinstance(chosen, Sampled) or len(sizes := _sizes(chosen)) != 1:
             return False
-        smaller = layer_sizes(sizes[0] - check_redundancy(winner.model).n_redundant)
-        known = smaller in map(_sizes, self._siblings(winner))
-        return not known and self._enter([smaller], winner.params)
 
-    def _pay(self, cost: float, budget: float) -> bool:
-        """Whether the work so far leaves room for this much more, which then counts as done."""
-        if self.spent + cost > budget:
-            return False
-        self.spent += cost
-        return True
+        def others(c: Candidate) -> str:
+            return repr({k: v for k, v in c.params.items() if k != self.size_key})
 
-    def _run(self, candidates: Sequence[Candidate], effort: Effort, budget: float) -> bool:
-        """Refit these, if that adds anything and the budget allows."""
-        cost = sum(c.cost(effort) for c in set(candidates) if c.model.n_steps is None)
-        return self._pay(cost, budget) and self.pool.run(list(dict.fromkeys(candidates)), effort)
-
-    def _bridge(self) -> bool:
-        """Link neighbouring sizes of one layer, where neither is out of the running."""
-        ranking, winner = self.pool.ranking, self.winner
-        near = {*self._contenders(), *self._neighbours(winner), winner}
-        layer = [
-            c for c in self._siblings(winner) if isinstance(c, Sampled) and len(_sizes(c)) == 1
-        ]
-        place = self.pool.candidates.index
-        return self.pool.bridge(
-            [
-                (a, b)
-                for a, b in pairwise(layer)
-                if {a, b} <= near and a.plan.hybrid and a.n_steps >= MIN_STEPS
-                if 0 < _sizes(b)[0] - _sizes(a)[0] <= _LONGEST_BRIDGE and a.plan.n_chains > 1
-                if _PRECISE < ranking.pair_error[place(a), place(b)] < 2 * _WITHIN_REACH
-                if (a, b) not in self.pool.links
-                if a.model.n_steps or self._pay(bridge_cost(a, b), sum(_BUDGETS))
-            ]
-        )
-
-    def _neighbours(self, candidate: Candidate) -> list[Candidate]:
-        siblings = self._siblings(candidate)
-        at = siblings.index(candidate)
-        return [c for c in siblings[max(at - 1, 0) : at + 2] if c is not candidate]
-
-    def _measure(self) -> bool:
-        """Refine the Bayes factors between the choice and the sizes beside it."""
-        winner, place = self.winner, self.pool.candidates.index
-        errors = self.pool.ranking.pair_error[place(winner)]
-        rough = [c for c in self._neighbours(winner) if _PRECISE < errors[place(c)] < _WITHIN_REACH]
-        if winner.model.n_steps:
-            return self.pool.run([*self._contenders(), winner], Effort.FULL)
-        noisy = [c for c in (winner, *rough) if rough and c.standing().error > _PRECISE / 2]
-        noisy.sort(key=lambda c: -c.standing().error)
-        return any(
-            self._run([c], effort, _BUDGETS[0]) for effort in list(Effort)[1:] for c in noisy
-        )
-
-    def _spend(self) -> bool:
-        """Refit the choice with the best of the contenders that would forecast better."""
-        winner = self.winner
-        better = [c for c in self._contenders() if _gain(c, winner) > 0]
-        rival = max(better, key=lambda c: c.loo.log_density if c.loo else 0, default=None)
-        efforts = list(Effort)[1:]
-        return rival is not None and any(
-            self._run([winner, rival], e, sum(_BUDGETS)) for e in efforts
-        )
+        smaller = layer_sizes(sizes[0] - check_redundancy(chosen.model).n_redundant)
+        known = smaller in (_sizes(c) for c in self.pool.alive if others(c) == others(chosen))
+        return not known and self._enter([smaller], chosen.params)
 
     def settle(self, grid: Sequence[dict[str, Any]] | None) -> None:
         """Run the whole race, over a grid or else over growing sizes."""
+        pool, sized = self.pool, any(self.size_key in params for params in grid or ())
         if grid is None:
-            self._enter([*SIZES[:_FIRST], self.own], {})
-            if isinstance(first := self.pool.alive[0], Sampled) and first.plan.hybrid:
-                self._enter([_DEEP], {})
+            self._begin()
         else:
-            self.pool.add(grid)
-        sampled, fixed = (
-            isinstance(self.pool.alive[0], Sampled),
-            not any(self.size_key in params for params in grid or ()),
-        )
+            pool.add(grid)
+        sampled = cast(list[Sampled], pool.candidates) if isinstance(pool.alive[0], Sampled) else []
         while True:
-            if grid is None and self._grow():
+            pool.cross_validate()
+            ranking, doubts = pool.figures()
+            chosen = pool.candidates[ranking.choice]
+            if grid is None and self._grow(ranking):
                 continue
-            if sampled and (self._bridge() or self._spend() or self._measure()):
-                continue
-            if fixed or not self._shrink():
+            jobs = next_jobs(sampled, ranking, doubts, pool.spent)
+            if not jobs and isinstance(chosen, Sampled) and (job := chosen.forecast_anneal()):
+                jobs = [job]
+            if not (pool.run(jobs) or (sized and self._shrink(chosen))):
                 break
         if grid is None:
-            sizes = {c: layer_sizes(c.params[self.size_key]) for c in self.pool.candidates}
-            self.pool.candidates.sort(key=lambda c: (len(sizes[c]), sizes[c]))
-
-    def decide(self) -> Decision:
-        """The choice by evidence. Where that cannot tell candidates apart, their forecasts may."""
-        candidates, ranking = self.pool.candidates, self.pool.ranking
-        chosen, open_, ending = ranking.winner, ranking.contenders(), Ending.SETTLED
-        short = [
-            k
-            for k, c in enumerate(candidates)
-            if isinstance(c, Sampled) and not c.error and not ranking.converged[k]
-            if c.n_steps < MIN_STEPS
-        ]
-        better = [k for k in open_ if _gain(candidates[k], candidates[chosen]) > 0]
-        if short or np.isinf(ranking.error[open_]).any() or (better and self.winner.model.n_steps):
-            open_, ending = sorted({*open_, *short}), Ending.OPEN
-        elif better:
-            unbeaten = [
-                k for k in better if all(_gain(candidates[j], candidates[k]) <= 0 for j in better)
-            ]
-            chosen, ending = (
-                min(unbeaten, key=lambda k: ranking.n_parameters[k]),
-                Ending.BY_FORECAST,
-            )
-        elif open_:
-            ending = Ending.ALIKE
-        possible = sorted({*np.flatnonzero(ranking.adequate).tolist(), *open_})
-        as_good = [k for k in possible if _gain(candidates[k], candidates[chosen]) >= 0]
-        return Decision(chosen, ending.value, tuple(open_), tuple(as_good))
+            sizes = {c: layer_sizes(c.params[self.size_key]) for c in pool.candidates}
+            pool.candidates.sort(key=lambda c: (len(sizes[c]), sizes[c]))
 
     def best_linear(self, like: Candidate) -> Candidate:
-        """The linear candidate with the best evidence. If there is none, one is fitted aside."""
-        linear = [c for c in self.pool.alive if not _sizes(c)]
+        """The linear candidate that scores best. If there is none, one is fitted aside."""
+        pool, ranking = self.pool, self.pool.figures()[0]
+        linear = [k for k, c in enumerate(pool.candidates) if not c.error and not _sizes(c)]
         if not linear:
-            linear = self.pool.add([{**like.params, self.size_key: 0}])
-            self.pool.candidates.pop()
-        return max(linear, key=lambda c: c.model.log_evidence_)
+            if self.aside is None:
+                pool.add([{**like.params, self.size_key: 0}])
+                self.aside = pool.candidates.pop()
+            return self.aside
+        merit = ranking.log_evidence if ranking.converged[linear].all() else ranking.held_out
+        return pool.candidates[max(linear, key=lambda k: merit[k])]

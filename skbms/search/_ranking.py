@@ -1,101 +1,92 @@
-"""Choosing among candidates from their evidences: decisions only, no fitting."""
+"""The rule of choice, from the figures in a search's table."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from .._core.types import Flags, Floats
 
-#: A choice that could be wrong by no more than this many nats is settled: on Kass and
-#: Raftery's scale that is not worth more than a bare mention.
-_INDIFFERENCE = 1.0
-
 
 def strength(two_ln_bf: float) -> str:
     """Kass and Raftery's (1995) word for the evidence against a model."""
-    if np.isnan(two_ln_bf):
-        return "failed"
     scale = [(10, "very strong"), (6, "strong"), (2, "positive"), (0, "weak")]
-    return next((word for limit, word in scale if two_ln_bf > limit), "best")
+    return next((word for limit, word in scale if two_ln_bf > limit), "")
 
 
-class Link(NamedTuple):
-    """A log Bayes factor that was measured directly, between two candidates by position."""
-
-    small: int
-    large: int
-    log_ratio: float
-    error: float
-
-
-def combine(values: Floats, errors: Floats, links: Sequence[Link]) -> tuple[Floats, Floats]:
-    """Log evidences that agree best with both kinds of measurement, and their covariance."""
-    values, covariance = values.copy(), np.diag(np.nan_to_num(errors**2, posinf=1e12))
-    for small, large, log_ratio, error in links:
-        lever = covariance[large] - covariance[small]
-        gain = lever / (lever[large] - lever[small] + error**2)
-        values += gain * (log_ratio - values[large] + values[small])
-        covariance -= np.outer(gain, lever)
-    return values, covariance
+def _best(values: Floats, among: Flags) -> Any:
+    return np.where(among & ~np.isnan(values), values, -np.inf).argmax(axis=-1, keepdims=True)
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Candidates' evidences, NaN where they failed."""
+    """Candidates lie along the last axis. Any other holds imagined repeats of the measurements."""
 
-    log_evidence: Floats
-    error: Floats
-    converged: Flags
-    n_parameters: Floats
+    n_parameters: Floats  # NaN for one that failed
+    log_evidence: Floats  # over the effective rows, and NaN unless it has converged
+    held_out: Floats  # mean log density, and NaN where there was no need of it
+    margins: Floats  # for each two, the gap in that which counts as a tie
     threshold: float
-    shortfall: Floats | float = 0.0  # what each might gain from a run as long as the leader's
-    shared: Floats | float = 0.0  # the covariance of each two errors
 
-    @property
+    @cached_property
+    def converged(self) -> Flags:
+        return ~np.isnan(self.log_evidence)
+
+    @cached_property
     def two_ln_bf(self) -> Floats:
-        """Of the highest evidence against each."""
-        return 2 * (np.nanmax(self.log_evidence) - self.log_evidence)
+        """Of the highest converged evidence against each other one."""
+        return 2 * (np.fmax.reduce(self.log_evidence, axis=-1, keepdims=True) - self.log_evidence)
 
-    @property
-    def probability(self) -> Floats:
-        odds = np.nan_to_num(np.exp(-self.two_ln_bf / 2))
-        return odds / odds.sum()
+    @cached_property
+    def out_by_evidence(self) -> Flags:
+        return self.two_ln_bf > self.threshold
 
-    @property
+    @cached_property
+    def leader(self) -> Any:
+        """The position of the best held-out density among those that the evidence leaves."""
+        return _best(self.held_out, ~self.out_by_evidence)
+
+    @cached_property
+    def gap(self) -> Floats:
+        return np.take_along_axis(self.held_out, self.leader, -1) - self.held_out
+
+    @cached_property
+    def margin(self) -> Floats:
+        """NaN where the evidence has the say."""
+        both = self.converged & np.take_along_axis(self.converged, self.leader, -1)
+        return np.where(both | self.out_by_evidence, np.nan, self.margins[self.leader[..., 0]])
+
+    @cached_property
+    def out_by_held_out(self) -> Flags:
+        return self.gap > self.margin
+
+    @cached_property
     def adequate(self) -> Flags:
-        return (self.two_ln_bf < self.threshold) | (self.two_ln_bf == 0)
+        return ~(self.out_by_evidence | self.out_by_held_out | np.isnan(self.n_parameters))
+
+    @cached_property
+    def choice(self) -> Any:
+        """The adequate candidate with the fewest parameters, or of several such, the best."""
+        sizes = np.where(self.adequate, self.n_parameters, np.inf)
+        smallest = sizes == sizes.min(axis=-1, keepdims=True)
+        sure = (self.converged | ~smallest).all(axis=-1, keepdims=True)
+        merit = np.where(sure, self.log_evidence, np.nan_to_num(self.held_out))
+        return _best(merit, smallest)[..., 0]
 
     @property
-    def winner(self) -> int:
-        """The fewest parameters within the threshold of the best; ties to the higher evidence."""
-        adequate = np.flatnonzero(self.adequate)
-        return int(min(adequate, key=lambda k: (self.n_parameters[k], -self.log_evidence[k])))
+    def by_evidence(self) -> bool:
+        """Whether the choice comes from converged evidences that held-out rows do not overturn."""
+        equals = self.adequate & (self.n_parameters == self.n_parameters[self.choice])
+        enough = self.converged.sum() >= min(2, np.isfinite(self.n_parameters).sum())
+        overturned = self.out_by_held_out & self.converged
+        return bool(enough and self.converged[equals].all() and not overturned.any())
 
-    @property
-    def pair_error(self) -> Floats:
-        """Of each log Bayes factor."""
-        variance = self.error[:, None] ** 2 + self.error**2 - 2 * self.shared
-        return np.where(np.eye(len(variance)), 0, np.sqrt(np.maximum(variance, 0)))
-
-    def contenders(self) -> list[int]:
-        """The candidates whose errors could still change the choice; none if it is settled."""
-        winner, margin, size = self.winner, self.threshold / 2, self.n_parameters
-        # An evidence that has not converged errs low, so it gets more room to rise. One that is
-        # tied to another's can only rise with it.
-        error, own = self.pair_error, self.error[:, None]
-        free = np.nan_to_num(np.minimum(error / np.maximum(own, 1e-9), 1), nan=1.0) ** 2
-        rise = np.where(self.converged, 0, self.error + self.shortfall)[:, None]
-        lead = self.log_evidence[:, None] - self.log_evidence  # of each row over each column
-        most = lead + 2 * error + np.where(free > 0, free, 1) * rise - _INDIFFERENCE
-        rivals: set[int] = set()
-        for k in np.flatnonzero(np.isfinite(self.log_evidence)).tolist():
-            if k == winner:
-                continue
-            ruled_out = np.nanmin(np.delete(most[k], k)) <= -margin
-            if most[k, winner] > (margin if size[k] != size[winner] else 0):
-                rivals.add(k)  # could displace the winner
-            elif size[k] < size[winner] and not ruled_out:  # could prove adequate
-                rivals |= {k, int(np.nanargmax(self.log_evidence))}
-        return sorted(rivals | {winner}) if rivals else []
+    def weights(self, n: float) -> Floats:
+        """Posterior probabilities, or else their like from the held-out density of ``n`` rows."""
+        logs = -self.two_ln_bf / 2
+        if not self.by_evidence:
+            logs = np.where(self.out_by_evidence, np.nan, -n * self.gap)
+            logs[self.choice] = np.nan_to_num(logs[self.choice])  # a lone one has no folds
+        odds = np.nan_to_num(np.exp(logs))
+        return odds / odds.sum()

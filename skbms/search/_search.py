@@ -35,30 +35,30 @@ from .._storage.stored import Stored
 from .._utils.atomic import atomic
 from .._utils.cache import call, remembering
 from .._utils.limits import check_table_size
-from .._utils.reports import Report
+from .._utils.reports import Report, describe
 from .._utils.validation import check_count, check_flag, check_number, fixed_seed
 from .._utils.wrappers import final_step, unwrap
 from ..diagnostics import check_redundancy
 from ..metrics import neg_rmse
 from . import _results
-from ._candidate import Effort, Sampled, Training
-from ._outcome import Ending, Outcome, from_format_1
+from ._candidate import Candidate, Sampled, Training
+from ._outcome import Decision, Outcome, from_format_1
 from ._pool import CandidatePool
 from ._race import Race
-from ._summary import summarise, undecided_sentence
+from ._summary import summarise, unresolved_sentence
 
-#: Candidates less probable than this are left out of an average.
+#: Candidates with less weight than this are left out of an average.
 _NEGLIGIBLE = 1e-3
 
 
 class BayesFactorSearchCV(
     ForecastMixin, ProbabilityMixin, ScoreMixin, MetaEstimatorMixin, RegressorMixin, Stored
 ):
-    """Rank models by their evidence, and choose the smallest that is adequate.
+    """Rank models, and choose the smallest that is adequate.
 
-    Every candidate gets a fit that is good enough to forecast with. The Bayes factors around the
-    choice are then measured more closely, and more is spent only on rivals that would forecast
-    better. Over a classifier, the search is a classifier.
+    The evidence decides among candidates for which it has converged. Elsewhere cross-validated log
+    density decides, on folds that respect times and groups. More is spent only on a comparison
+    that may change the choice. Over a classifier, the search is a classifier.
 
     Parameters
     ----------
@@ -66,20 +66,22 @@ class BayesFactorSearchCV(
         An estimator that has ``bic_``, ``aic_`` and ``n_parameters_`` but no evidence is ranked
         by -BIC/2.
     param_grid : dict or list of dicts, default=None
-        As for GridSearchCV. None tries the estimator's own size and (16, 16), and grows one layer
-        through 0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48 and 64 units while that could matter.
+        As for GridSearchCV. None tries the estimator's own size and the default network, doubles
+        one layer from 0, 1 and 2 up to 64 units while that could matter, and tries a size between
+        the choice and the one below.
     threshold : float, default=6.0
-        Choose the fewest parameters within this 2 ln BF of the best evidence. 0 takes the best.
+        A converged evidence is ruled out beyond this 2 ln BF from the best. 0 takes the best by
+        either measure.
     cv : int, splitter or iterable, default=None
-        Add GridSearchCV's held-out columns. The evidence itself needs no held-out data. A number
+        Add GridSearchCV's held-out columns. The choice does not use these folds. A number
         of folds holds out whole groups, or runs forward in time, as in `compare_models`.
     scoring : str, callable, list or dict, default=None
         For those columns and for `score`. None is R^2, or accuracy.
     refit : bool or str, default=True
-        True keeps the model chosen by evidence, and False keeps none. A string chooses by that
+        True keeps the model that the rule chose, and False keeps none. A string chooses by that
         column of ``cv_results_`` (such as "bic" or "rmse_held_out") or that metric.
     average : bool, default=False
-        Predict from all the candidates, weighted by posterior probability.
+        Predict from all the candidates, by the ``weight`` in ``cv_results_``.
     linear_fallback : bool, default=False
         For rows that `is_extrapolating` flags, predict from the best linear model.
     error_score : float or "raise", default=np.nan
@@ -94,20 +96,25 @@ class BayesFactorSearchCV(
     Attributes
     ----------
     cv_results_ : dict of columns
-        Loads into a DataFrame. Beside the parameters: ``log_evidence``, ``log_evidence_se``,
-        ``evidence_converged``, ``rank_evidence``, ``two_ln_bf`` (the best against each, over tau),
-        ``evidence_against``, ``probability``, ``as_good`` (as the choice), ``loo`` (mean
-        leave-one-out log density), ``ln_bf_se`` and ``loo_se`` (errors of the differences from
-        the choice), ``n_parameters``, ``aic``, ``bic``, ``rmse_in_sample`` and ``n_steps``; with
-        ``cv``, also ``rmse_held_out``.
+        Loads into a DataFrame. Beside the parameters, ``n_parameters`` and ``n_steps``:
+
+        - Where ``evidence_converged``: ``log_evidence``, ``log_evidence_se``, ``rank_evidence``,
+          ``two_ln_bf`` (the best against each, over tau), ``ln_bf_se``, ``evidence_against``, and
+          if the evidence decided, ``probability``. Elsewhere only ``log_evidence_bound``.
+        - Unless all converged: ``held_out_density`` (the mean log density of a held-out row), its
+          ``held_out_gap`` from the best, and the ``held_out_margin`` that rules it out.
+        - ``ruled_out_by``, ``as_good`` (not ruled out), and the ``weight`` for an average.
+        - ``aic``, ``bic``, ``rmse_in_sample``, and with ``cv``, ``rmse_held_out``.
     best_estimator_ : estimator
         The chosen model. Its parameters state the effective rows and the steps that it had.
     best_params_ : dict
     best_index_ : int
     best_score_ : float
-        Its log evidence, or its value in the column that ``refit`` names.
+        Its ``log_evidence_``, converged or not, or its value in the column that ``refit`` names.
+    decided_by_ : str
+        "evidence", "held-out", or the column that ``refit`` names.
     resolved_ : bool
-        False if longer runs could lead to a choice that forecasts better.
+        False if the runs were too short, so that another seed could choose a size far from this.
     effective_n_samples_ : float
         One value for all the candidates.
     n_redundant_units_ : int or None
@@ -191,7 +198,8 @@ class BayesFactorSearchCV(
             name: name if name == "rmse_held_out" else f"mean_test_{name}" for name in metrics
         }
         columns = ["log_evidence", "aic", "bic", *held_out.values()]
-        columns += ["loo"] * self._is_bayesian() + ["rmse_in_sample"] * (not is_classifier(self))
+        columns += ["held_out_density"] * self._is_bayesian()
+        columns += ["rmse_in_sample"] * (not is_classifier(self))
         column = held_out.get(self.refit, self.refit)
         if column not in columns:
             raise ValueError(
@@ -250,18 +258,24 @@ class BayesFactorSearchCV(
         race = Race(pool)
         race.settle(grid)
         held_out = {} if folds is None else self._cross_validate(pool, folds, scorers)
-        while True:
-            decision = race.decide()
-            results = _results.evidence_columns(pool, decision, self.error_score) | held_out
-            if column is None:
+        while True:  # the longer fits of those that are kept may change the table
+            pool.cross_validate(always=column == "held_out_density")
+            self.cv_results_ = results = _results.ranking_columns(pool, self.error_score) | held_out
+            decision = _results.decide(pool)
+            if column is not None:
+                decision = decision._replace(
+                    chosen=_results.best_by(results, column), resolved=True
+                )
+            winner = pool.candidates[decision.chosen]
+            members = [(1.0, winner)] if self.refit else []
+            if self.average:
+                pairs = zip(results["weight"].tolist(), pool.candidates, strict=True)
+                members = [(weight, c) for weight, c in pairs if weight >= _NEGLIGIBLE]
+            fallback = race.best_linear(winner) if self.linear_fallback else None
+            kept = [winner, fallback or winner, *(c for _, c in members)] if self.refit else []
+            if not [c for c in kept if c.complete(pool.n_jobs, pool.verbose)]:
                 break
-            decision = decision._replace(chosen=_results.best_by(results, column), as_good=())
-            results = _results.evidence_columns(pool, decision, self.error_score) | held_out
-            chosen = pool.candidates[decision.chosen]  # which may have had only a cheap fit
-            if not (getattr(chosen.model, "n_steps", None) and pool.run([chosen], Effort.FULL)):
-                break
-        self.cv_results_ = results
-        self._adopt(race, decision, column)
+        self._adopt(pool, decision, column, members, fallback)
 
     def _cross_validate(self, pool: CandidatePool, folds: Folds, scorers: dict[str, Any]) -> Any:
         self.n_splits_, self.test_fraction_ = len(folds.splits), held_out_share(folds.splits)
@@ -270,13 +284,21 @@ class BayesFactorSearchCV(
         running = {"n_jobs": self.n_jobs, "progress": "Folds" if self.verbose else None}
         return _results.held_out_columns(folds.score(named, scorers, self.error_score, **running))
 
-    def _adopt(self, race: Race, decision: Any, column: str | None) -> None:
-        pool, results = race.pool, self.cv_results_
+    def _adopt(
+        self,
+        pool: CandidatePool,
+        decision: Decision,
+        column: str | None,
+        members: list[tuple[float, Candidate]],
+        fallback: Candidate | None,
+    ) -> None:
         winner, design = pool.candidates[decision.chosen], pool.data.design
         count = design.weight.sum() if design.counted else np.count_nonzero(design.weight)
         self.best_index_, self.best_params_ = decision.chosen, winner.params
-        self.best_score_ = float(results[column or "log_evidence"][decision.chosen])
-        self.resolved_ = column is not None or decision.ending != Ending.OPEN.value
+        self.best_score_ = float(winner.tau * winner.standing().log_evidence)
+        if column is not None:
+            self.best_score_ = float(_results.merits(self.cv_results_, column)[decision.chosen])
+        self.resolved_ = decision.resolved
         self.effective_n_samples_ = getattr(winner.model, "effective_n_samples_", count)
         self.n_redundant_units_ = None
         if isinstance(winner, Sampled) and len(winner.plan.model.network.hidden) == 1:
@@ -284,16 +306,6 @@ class BayesFactorSearchCV(
         for name in ("n_features_in_", "feature_names_in_", "classes_"):
             if hasattr(winner.estimator, name):
                 setattr(self, name, getattr(winner.estimator, name))
-        members = [(1.0, winner)] if self.refit else []
-        if self.average:
-            pairs = zip(results["probability"].tolist(), pool.candidates, strict=True)
-            members = [(p, c) for p, c in pairs if p >= _NEGLIGIBLE]
-        fallback = race.best_linear(winner) if self.linear_fallback else None
-        for used in dict.fromkeys(
-            [*[winner] * bool(self.refit), fallback, *(c for _, c in members)]
-        ):
-            if isinstance(used, Sampled):
-                used.complete(self.n_jobs)
         self.result_ = Outcome(
             decision,
             column,
@@ -319,10 +331,17 @@ class BayesFactorSearchCV(
             )
             warnings.warn(message, FitFailedWarning, stacklevel=3)
         if not self.resolved_:
-            message = undecided_sentence(self.cv_results_, outcome.decision.contenders)
+            names = list(map(describe, self.cv_results_["params"]))
+            message = unresolved_sentence(
+                names, outcome, self.cv_results_["n_steps"][self.best_index_]
+            )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         elif self.refit and outcome.bayesian:
             final_step(self.best_estimator_)[0]._warn_if_chains_disagree()
+
+    @property
+    def decided_by_(self) -> str:
+        return self.result_.column or self.result_.decision.basis or "evidence"
 
     def summary(self) -> Report:
         """A row for each candidate, and a verdict. Prints as text, or as a table in a notebook."""

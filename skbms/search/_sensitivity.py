@@ -41,7 +41,8 @@ def prior_sensitivity(
     Returns
     -------
     Report
-        For each factor: the ``choice``, its ``log_evidence`` and whether it was ``resolved``.
+        For each factor: the ``choice``, what it was ``decided_by``, its ``log_evidence`` if that
+        converged, and whether it was ``resolved``.
     """
     model, prefix = final_step(search.estimator)
     if not isinstance(model, BayesianNetwork) or "prior_scale" in repr(search.param_grid):
@@ -60,6 +61,7 @@ def prior_sensitivity(
     columns = {
         "factor": [float(factor) for factor in factors],
         "choice": choices,
+        "decided_by": [fit.decided_by_ for fit in fits],
         "log_evidence": [fit.cv_results_["log_evidence"][fit.best_index_] for fit in fits],
         "resolved": [fit.resolved_ for fit in fits],
     }

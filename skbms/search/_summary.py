@@ -1,109 +1,147 @@
-"""A search's table and verdict."""
+"""A search's table and verdict. Every sentence is made from the table's own columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from .._core.sampling.evidence import MIN_STEPS
 from .._utils.reports import Report, describe
-from ._outcome import Ending, Outcome
-from ._race import SIZES
+from ._outcome import Outcome
+from ._race import DOUBLINGS
+from ._results import quotable
+
+#: Each column's heading, key and format.
+_COLUMNS = (
+    ("params", "n_parameters", ""),
+    ("ruled out by", "ruled_out_by", ""),
+    ("log evidence", "log_evidence", ".1f"),
+    ("+/-", "log_evidence_se", ".1f"),
+    ("at least", "log_evidence_bound", ".1f"),
+    ("2 ln BF", "two_ln_bf", ".1f"),
+    ("against it", "evidence_against", ""),
+    ("prob", "probability", ".3f"),
+    ("held-out", "held_out_density", ".3f"),
+    ("behind", "held_out_gap", ".4f"),
+    ("margin", "held_out_margin", ".4f"),
+    ("weight", "weight", ".3f"),
+    ("AIC", "aic", ".0f"),
+    ("BIC", "bic", ".0f"),
+    ("RMSE", "rmse_in_sample", ".4g"),
+    ("held-out RMSE", "rmse_held_out", ".4g"),
+)
 
 
-def _names(results: dict[str, Any], positions: Sequence[int]) -> str:
-    return "; ".join(describe(results["params"][k]) for k in positions)
+def _listed(names: list[str], positions: Iterable[Any]) -> str:
+    return "; ".join(names[k] for k in positions)
 
 
-def undecided_sentence(results: dict[str, Any], undecided: Sequence[int]) -> str:
-    remedy = f"n_steps to {max(4 * results['n_steps'][list(undecided)].max(), 2000)}"
-    if np.isinf(results["log_evidence_se"][list(undecided)]).any():
-        remedy = "n_chains to at least 2"
+def unresolved_sentence(names: list[str], outcome: Outcome, n_steps: int) -> str:
+    chosen, rivals = outcome.decision.chosen, outcome.decision.rivals
+    between = _listed(names, sorted({chosen, *rivals}) if rivals else range(len(names)))
     return (
-        f"The evidence is not precise enough to settle between: {_names(results, undecided)}. "
-        f"Raise the estimator's {remedy}."
+        f"The runs were too short to settle between: {between}. Raise the estimator's n_steps to "
+        f"{max(4 * n_steps, 10 * MIN_STEPS)}."
     )
 
 
-def _verdict(results: dict[str, Any], outcome: Outcome) -> str:
-    chosen, ending = outcome.decision.chosen, Ending(outcome.decision.ending)
-    gap, best = results["two_ln_bf"][chosen], _names(results, [results["rank_evidence"].argmin()])
-    name, measure = _names(results, [chosen]), "evidence" if outcome.bayesian else "BIC"
+def _verdict(results: dict[str, Any], outcome: Outcome, names: list[str]) -> str:
+    decision, name = outcome.decision, names[outcome.decision.chosen]
     if outcome.column is not None:
         return f"Choose {name}: it is best by {outcome.column}."
-    reason = f"it has the best {measure}"
-    if ending is Ending.BY_FORECAST:
-        reason = "it forecasts best of those that the evidence cannot tell apart"
-    elif gap > 0:
-        reason = (
-            f"it is the smallest model within 2 ln BF = {outcome.threshold:g} of the best "
-            f"{measure} ({gap:.1f} behind {best})"
+    if not decision.basis:
+        return f"An earlier release chose {name}, by another rule. Refit for a verdict to quote."
+    size, out = results["n_parameters"], np.array(results["ruled_out_by"])
+    reason = "it is the smallest that is not ruled out"
+    if (out != "failed").sum() == 1:
+        reason = "it is the only candidate"
+    elif (results["as_good"] & (size == size[decision.chosen])).sum() > 1:
+        reason = "it scores best of the smallest that are not ruled out"
+    return f"{'Choose' if decision.resolved else 'Provisionally, choose'} {name}: {reason}."
+
+
+def _grounds(results: dict[str, Any], outcome: Outcome, names: list[str]) -> list[str]:
+    """What each measure ruled out, and what is left."""
+    decision, out, notes = outcome.decision, np.array(results["ruled_out_by"]), []
+    if len(beaten := np.flatnonzero(out == "evidence")):
+        best = names[np.nanargmin(results["two_ln_bf"])]
+        notes.append(
+            f"{'The evidence' if outcome.bayesian else 'BIC'} rules out {_listed(names, beaten)}: "
+            f"behind {best} by 2 ln BF over {outcome.threshold:g}."
         )
-    return f"{'Provisionally, choose' if ending is Ending.OPEN else 'Choose'} {name}: {reason}."
+    if len(beaten := np.flatnonzero(out == "held-out")):
+        leader = names[np.flatnonzero(results["held_out_gap"] == 0)[0]]
+        notes.append(
+            f"Held-out density rules out {_listed(names, beaten)}: behind {leader} by more than "
+            "the margin."
+        )
+    if outcome.column is not None:
+        return notes
+    if others := [k for k in np.flatnonzero(results["as_good"]) if k != decision.chosen]:
+        notes.append(f"As good as the choice: {_listed(names, others)}.")
+    ceiling = results["log_evidence"][decision.chosen] + outcome.tau * outcome.threshold / 2
+    if len(higher := np.flatnonzero(results["log_evidence_bound"] > ceiling)):
+        notes.append(
+            f"The evidence is higher for {_listed(names, higher)}, by an amount that is not known. "
+            "Held-out rows do not bear that out."
+        )
+    if not decision.resolved:
+        notes.append(unresolved_sentence(names, outcome, results["n_steps"][decision.chosen]))
+    elif decision.rivals:
+        notes.append(
+            f"It is a close call. Another seed may choose {_listed(names, decision.rivals)}."
+        )
+    return notes
 
 
-def _notes(results: dict[str, Any], outcome: Outcome, n: float, n_redundant: Any) -> list[str]:
-    (chosen, ending, contenders, as_good), given = outcome.decision, outcome.n_rows
+def _legend(results: dict[str, Any], outcome: Outcome, n: float) -> list[str]:
+    """How to read the table."""
     if not outcome.bayesian:
-        notes = ["This estimator has no evidence, so the ranking uses -BIC/2 in its place."]
-    elif n < given - 0.5:
+        return ["This estimator has no evidence, so the ranking uses -BIC/2 in its place."]
+    given, notes = outcome.n_rows, [f"The {outcome.n_rows:.0f} rows count as independent."]
+    if n < given - 0.5:
         notes = [
             f"The {given:.0f} rows count as {n:.0f} independent ones "
             f"(autocorrelation time {given / n:.1f})."
         ]
-    else:
-        notes = [f"The {given:.0f} rows count as independent."]
-    if outcome.tau > 1.05:
-        notes.append(f"So 2 ln BF is twice the gap from the best, over {outcome.tau:.3g}.")
-    notes += [f"{_names(results, [k])} failed: {error}" for k, error in outcome.errors.items()]
-    if any(
-        not ok and k not in outcome.errors for k, ok in enumerate(results["evidence_converged"])
-    ):
-        notes.append("? marks an evidence that has not converged, and is probably too low.")
-    if outcome.grown and _names(results, [chosen]) == describe({"hidden_layer_sizes": SIZES[-1]}):
-        notes.append("The largest size won. Pass a param_grid to try larger or deeper networks.")
-    if n_redundant is not None:
-        notes.append(f"Redundant units in the chosen network: {n_redundant or 'none'}.")
-    if ending == Ending.OPEN.value:
-        return [*notes, undecided_sentence(results, contenders)]
-    if ending == Ending.ALIKE.value:
-        alike = (
-            "They forecast alike" if set(contenders) <= set(as_good) else "None forecasts better"
+    if outcome.tau > 1.05 and (results["two_ln_bf"] > 0).any():
+        notes.append(f"So 2 ln BF is twice the gap in log evidence, over {outcome.tau:.3g}.")
+    loose = ~results["evidence_converged"] & (np.array(results["ruled_out_by"]) != "failed")
+    if loose.any():
+        shown = (
+            "is only a bound" if np.isfinite(results["log_evidence_bound"]).any() else "is left out"
         )
-        notes.append(
-            f"The evidence cannot settle between: {_names(results, contenders)}. {alike}, so more "
-            "sampling would not improve the forecast."
-        )
-    if others := [k for k in as_good if k != chosen]:
-        notes.append(f"As good as the choice: {_names(results, others)}.")
+        notes.append(f"An evidence that has not converged {shown}, and takes no part.")
+    if outcome.decision.folds:
+        notes.append(f"Held-out is the mean log density of a row, over {outcome.decision.folds}.")
     return notes
 
 
-def summarise(results: dict[str, Any], outcome: Outcome, n: float, n_redundant: Any) -> Report:
-    """``n`` is the effective number of rows."""
-    marks = [
-        "*" * (k == outcome.decision.chosen) + "?" * (not converged and k not in outcome.errors)
-        for k, converged in enumerate(results["evidence_converged"])
-    ]
-    names = [describe(params) for params in results["params"]]
-    columns = {"": marks, "model": names, "params": results["n_parameters"]}
-    if outcome.bayesian:
-        columns |= {"log evidence": results["log_evidence"], "+/-": results["log_evidence_se"]}
-    else:
-        columns["-BIC/2"] = results["log_evidence"]
-    headings = {
-        "2 ln BF": "two_ln_bf",
-        "against it": "evidence_against",
-        "prob": "probability",
-        "LOO": "loo",
-        "LOO +/-": "loo_se",
-        "AIC": "aic",
-        "BIC": "bic",
-        "in-sample RMSE": "rmse_in_sample",
-        "held-out RMSE": "rmse_held_out",
-    }
-    columns |= {heading: results[key] for heading, key in headings.items() if key in results}
+def summarise(
+    results: dict[str, Any],
+    outcome: Outcome,
+    n: float,
+    n_redundant: int | None,
+    names: list[str] | None = None,
+) -> Report:
+    """``n`` is the effective number of rows. Columns that would be empty are left out."""
+    results, chosen = quotable(results, outcome), outcome.decision.chosen
+    names = names or [describe(params) for params in results["params"]]
+    columns: dict[str, Any] = {"": ["*" * (k == chosen) for k in range(len(names))], "model": names}
+    hidden = {"weight"} if len(outcome.members) < 2 else set()
+    hidden |= set() if outcome.bayesian else {"log_evidence_se"}
+    for heading, key, style in _COLUMNS:
+        values = results.get(key, ()) if key not in hidden else ()
+        if any(np.isfinite(values) if style else values):
+            columns[heading if outcome.bayesian or key != "log_evidence" else "-BIC/2"] = values
     columns |= {key[5:]: results[key] for key in results if key.startswith("mean_test_")}
-    formats = dict.fromkeys(("log evidence", "+/-", "-BIC/2", "2 ln BF", "AIC", "BIC"), ".1f")
-    formats |= dict.fromkeys(("prob", "LOO", "LOO +/-"), ".3f")
-    notes = _notes(results, outcome, n, n_redundant)
-    return Report(columns, _verdict(results, outcome), notes, formats)
+
+    notes = _legend(results, outcome, n)
+    notes += [f"{names[k]} failed: {error}" for k, error in outcome.errors.items()]
+    notes += _grounds(results, outcome, names) if outcome.decision.basis else []
+    if outcome.grown and names[chosen] == describe({"hidden_layer_sizes": DOUBLINGS[-1]}):
+        notes.append("The largest size won. Pass a param_grid to try larger or deeper networks.")
+    if n_redundant is not None:
+        notes.append(f"Redundant units in the chosen network: {n_redundant or 'none'}.")
+    formats = {heading: style for heading, _, style in _COLUMNS} | {"-BIC/2": ".1f"}
+    return Report(columns, _verdict(results, outcome, names), notes, formats)

@@ -93,8 +93,8 @@ class WeightPrior:
         typical = (ARD_DOF * self.variance + self.squares(thetas)) / (ARD_DOF + self.counts)
         return np.where(self.inferred, typical, self.variance)
 
-    def log_density(self, thetas: Floats, groups: Ints | slice = slice(None)) -> Floats:
-        """Of each row, or of some groups in it. Inferred variances are integrated out."""
+    def log_density(self, thetas: Floats) -> Floats:
+        """Of each row. Inferred variances are integrated out."""
         if self.kind == "uniform":
             inside = (abs(thetas) <= UNIFORM_LIMIT).all(axis=1)
             return np.where(inside, -len(self.group) * np.log(2 * UNIFORM_LIMIT), -np.inf)
@@ -107,4 +107,4 @@ class WeightPrior:
             - (ARD_DOF / 2 + half) * np.log1p(squares / ARD_DOF)
         )
         each = np.where(half > 0, np.where(self.inferred, student, normal), 0.0)
-        return np.asarray(each[:, groups].sum(axis=1))
+        return np.asarray(each.sum(axis=1))

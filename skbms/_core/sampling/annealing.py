@@ -116,7 +116,7 @@ def run_hybrid(rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int) 
             if fit(other) > fit(draws) + BREAKTHROUGH:
                 gain = (fit(other) - fit(draws)) * rows.n
                 draws = runner.draw(Start.at(other[0]), steps / 10, steps / 2, n_draws)
-        chain = Chain.build(rows, model, path.log_evidence(), variance, draws, runner.spent)
+        chain = Chain.build(rows, model, path.log_evidence(), variance, draws)
     return replace(chain, missed=gain)
 
 

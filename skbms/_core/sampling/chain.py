@@ -48,7 +48,6 @@ class Chain:
     parameters: Floats  # the likelihood's, for forecasts
     log_likelihood: Floats  # of each draw, with the rows weighted
     stats: dict[str, Floats]
-    work: float = 0.0  # in the units of `schedule.gradient_cost`
     missed: float = 0.0  # how much better the draws fit than the mode that the evidence is of
 
     @classmethod
@@ -59,7 +58,6 @@ class Chain:
         log_evidence: float,
         variance: float,
         drawn: Draws,
-        work: float = 0.0,
         means: Floats | None = None,
     ) -> Chain:
         """``means`` are the draws' mean outputs, as `Likelihood.parameters` takes them."""
@@ -67,7 +65,7 @@ class Chain:
         means = _mean_outputs(rows, model, draws.theta) if means is None else means
         log_likelihood = likelihood.log_constant(rows, draws.state[:, LEVEL]) - misfit
         parameters = likelihood.parameters(rows, draws.state, means)
-        return cls(log_evidence, variance, draws, parameters, log_likelihood, stats, work)
+        return cls(log_evidence, variance, draws, parameters, log_likelihood, stats)
 
     @property
     def moving(self) -> bool:

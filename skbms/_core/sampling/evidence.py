@@ -13,8 +13,9 @@ from ..model.model import Model
 from ..model.rows import Rows
 from .chain import Chain
 
-#: The largest error, in nats, of an evidence that counts as converged.
-MAX_ERROR = 1.5
+#: The largest error, in nats, of an evidence that counts as converged. At 1.5, log Bayes factors
+#: still differed by 1.5 from seed to seed.
+MAX_ERROR = 0.9
 #: Runs shorter than this never count as converged, however well they happen to agree.
 MIN_STEPS = 200
 

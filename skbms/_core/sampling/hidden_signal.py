@@ -51,6 +51,5 @@ def uncovered(chain: Chain, rows: Rows, model: Model, run: Callable[..., Chain])
         other,
         log_evidence=chain.log_evidence,
         variance=chain.variance,
-        work=chain.work,
         missed=missed,
     )

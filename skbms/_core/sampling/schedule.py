@@ -25,6 +25,11 @@ def gradient_cost(model: Model, n_rows: int) -> float:
     return (n_rows + 100.0) * (network.n_weights + 12 * sum(network.hidden) + model.likelihood.cost)
 
 
+def chain_cost(model: Model, n_rows: int, n_steps: int) -> float:
+    """The work in a usual chain, which anneals and then draws."""
+    return 1.6 * n_steps * GRADIENTS_PER_STEP * gradient_cost(model, n_rows)
+
+
 def has_evidence(hidden: tuple[int, ...]) -> bool:
     """Whether a precise evidence may be within reach."""
     return len(hidden) < 2 and sum(hidden) <= _MEASURABLE
@@ -34,6 +39,11 @@ def forecast_steps(model: Model, rows: Rows) -> int:
     """What a forecast needs on most tables. A fit whose chains then disagree goes on."""
     width = math.sqrt(model.likelihood.gain)  # a wider prior takes longer to cross
     return int(width * np.clip(9e7 / gradient_cost(model, len(rows.X)), 75, 400))
+
+
+def ranking_steps(model: Model, rows: Rows) -> int:
+    """What it takes to tell apart sizes that are not close."""
+    return int(np.clip(1.6e7 / gradient_cost(model, len(rows.X)), 50, 150))
 
 
 def evidence_steps(model: Model, rows: Rows) -> int:
@@ -64,8 +74,7 @@ class Budget:
     def __init__(self, model: Model, n_rows: int, n_steps: int, work: Workspace) -> None:
         self.n_steps, self.tuning = n_steps, work.tuning
         self.gradient_cost = gradient_cost(model, n_rows)
-        #: The work in a usual chain, which anneals and then draws.
-        self.expected = 1.6 * n_steps * GRADIENTS_PER_STEP * self.gradient_cost
+        self.expected = chain_cost(model, n_rows, n_steps)
 
     def tune_trajectories(self) -> None:
         self.tuning[LEAPFROGS] = np.clip(round(_REACH / self.tuning[HAMILTONIAN_STEP]), *_LEAPFROGS)

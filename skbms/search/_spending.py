@@ -1,0 +1,94 @@
+"""What to measure next: the comparison that is likeliest, for its cost, to change the choice.
+
+Each possible run is tried in imagination, by drawing what it might give and applying the rule.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.sampling.evidence import MAX_ERROR
+from .._core.types import Floats
+from ._candidate import Job, Sampled
+from ._ranking import Ranking
+
+#: A search goes on while its work, with the next run's, is under this times what that run is worth.
+#: It is in the units of `Job.cost`, of which a core does 1e10 to 5e10 a second.
+_PRICE = 1.6e11
+#: A change of choice is worth the square of the doublings in its parameters, within these limits.
+_DOUBLINGS = (0.7, 2.0)
+#: An evidence that can be quoted is worth this much: of a candidate that is ruled out, and not.
+_QUOTABLE = (0.45, 1.0)
+#: The steps of an anneal that is for the evidence.
+_ANNEALS = (400, 1600, 6400)
+#: On real tables an anneal's error falls as the root of its steps, give or take this in its log.
+_SCATTER = 0.7
+_IMAGINED = 400
+
+
+class Doubts(NamedTuple):
+    """Each candidate's evidence, converged or not, and the Monte Carlo errors of both measures."""
+
+    log_evidence: Floats
+    evidence_error: Floats
+    held_out_error: Floats
+
+
+def _imagined(ranking: Ranking) -> tuple[Floats, Floats, Floats]:
+    """Copies of both measures, and three sets of normal draws."""
+    evidence, held_out = (
+        np.tile(values, (_IMAGINED, 1)) for values in (ranking.log_evidence, ranking.held_out)
+    )
+    return evidence, held_out, np.random.default_rng(0).normal(size=(3, *evidence.shape))
+
+
+def _options(pair: Sequence[Sampled]) -> Iterator[list[Job]]:
+    for steps in _ANNEALS:
+        yield [job for c in pair if (job := c.anneal(steps))]
+    for more in ({"chains": 2}, {"chains": 4}, {"steps": 3}):
+        yield [job for c in pair if (job := c.more_folds(**more))]
+
+
+def next_jobs(
+    candidates: Sequence[Sampled], ranking: Ranking, doubts: Doubts, spent: float
+) -> list[Job]:
+    """The runs that are worth most for their cost, or none if none is worth it."""
+    (evidence, held_out, normal), size = _imagined(ranking), ranking.n_parameters
+
+    def worth(jobs: list[Job]) -> float:
+        after = replace(ranking, log_evidence=evidence.copy(), held_out=held_out.copy())
+        for candidate, plan, folded, done in jobs:
+            k = candidates.index(candidate)
+            if folded:
+                # More chains take away some error. Short ones also err low, by about their error.
+                change = normal[0, :, k] * (1 - done / plan.n_chains) ** 0.5 + (not done)
+                after.held_out[:, k] += doubts.held_out_error[k] * change
+                continue
+            spread, loose = candidate.spread, not ranking.converged[k]
+            error = 1.5 * spread * (candidate.n_steps / plan.n_steps / plan.n_chains) ** 0.5
+            value = doubts.log_evidence[k] + spread * (normal[1, :, k] + loose) / 2
+            converges = error * np.exp(_SCATTER * normal[2, :, k]) <= MAX_ERROR
+            after.log_evidence[:, k] = np.where(converges | (not loose), value, np.nan)
+        quoted = (after.converged > ranking.converged) * np.take(_QUOTABLE, ranking.adequate * 1)
+        moves = abs(np.log2(size[after.choice] / size[ranking.choice])).clip(*_DOUBLINGS)
+        return float(np.mean((after.choice != ranking.choice) * moves**2 + quoted.max(axis=1)))
+
+    best, chosen = 0.0, []
+    for pair in combinations_with_replacement([c for c in candidates if c.error is None], 2):
+        for jobs in filter(None, _options(list(dict.fromkeys(pair)))):
+            cost, value = sum(job.cost for job in jobs), worth(jobs)
+            if value * _PRICE > spent + cost and value / cost > best:
+                best, chosen = value / cost, jobs
+    return chosen
+
+
+def chances(ranking: Ranking, doubts: Doubts) -> Floats:
+    """Of each candidate's being chosen, were every measurement to be off by its own error."""
+    evidence, held_out, normal = _imagined(ranking)
+    evidence += np.nan_to_num(doubts.evidence_error, posinf=0) * normal[0]
+    held_out += doubts.held_out_error * normal[1]
+    choices = replace(ranking, log_evidence=evidence, held_out=held_out).choice
+    return np.bincount(choices, minlength=evidence.shape[1]) / _IMAGINED
