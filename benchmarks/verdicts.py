@@ -13,9 +13,9 @@ def contradictions(search):
     said, sure = table.get("ruled out by", table["model"].str[:0]), table["log evidence"].notna()
     evidence = table["log evidence"] * search.effective_n_samples_ / search.result_.n_rows
     by_evidence = 2 * (evidence.max() - evidence) > search.threshold
-    left = table["held-out"].where(~by_evidence)
-    judged = left.notna() & ~(sure & sure[left.fillna(-np.inf).idxmax()])
-    by_folds = judged & (left.max() - left > table["margin"])
+    held = table["held-out"]
+    judged = held.notna() & ~by_evidence & ~(sure & sure[held.fillna(-np.inf).idxmax()])
+    by_folds = judged & (held.max() - held > table["margin"])
     adequate = table[~by_evidence & ~by_folds]
     (chosen,) = table.index[table[""] == "*"]
     name, others = (

@@ -15,7 +15,7 @@ def strength(two_ln_bf: float) -> str:
     return next((word for limit, word in scale if two_ln_bf > limit), "")
 
 
-def _best(values: Floats, among: Flags) -> Any:
+def _best(values: Floats, among: Any) -> Any:
     return np.where(among & ~np.isnan(values), values, -np.inf).argmax(axis=-1, keepdims=True)
 
 
@@ -44,8 +44,8 @@ class Ranking:
 
     @cached_property
     def leader(self) -> Any:
-        """The position of the best held-out density among those that the evidence leaves."""
-        return _best(self.held_out, ~self.out_by_evidence)
+        """The position of the best held-out density."""
+        return _best(self.held_out, np.True_)
 
     @cached_property
     def gap(self) -> Floats:
@@ -88,5 +88,5 @@ class Ranking:
         if not self.by_evidence:
             logs = np.where(self.out_by_evidence, np.nan, -n * self.gap)
             logs[self.choice] = np.nan_to_num(logs[self.choice])  # a lone one has no folds
-        odds = np.nan_to_num(np.exp(logs))
+        odds = np.nan_to_num(np.exp(logs - np.nanmax(logs)))
         return odds / odds.sum()
