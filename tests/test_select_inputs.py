@@ -6,7 +6,13 @@ import pytest
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from skbms import BayesFactorSearchCV, BayesianMLPRegressor, InputSelector, select_inputs
+from skbms import (
+    BayesFactorSearchCV,
+    BayesianMLPClassifier,
+    BayesianMLPRegressor,
+    InputSelector,
+    select_inputs,
+)
 
 from .conftest import brief, persistent
 
@@ -21,7 +27,7 @@ def test_a_few_of_thirty_lags():
     )
     assert sorted(found.keep) == ["rain_lag11", "rain_lag2", "rain_lag25"]
     assert found.verdict.startswith("Keep 3 of 30 inputs: rain_lag")
-    assert found["ruled out by"].index("") == 2
+    assert found["ruled out by"].index("") == 3
     assert found.search.score(X, target) > 0.97
     with pytest.raises(TypeError, match="must be a Bayesian"):
         select_inputs(X, target, BayesFactorSearchCV(BayesianMLPRegressor()))
@@ -41,3 +47,15 @@ def test_a_selector_hands_a_raw_frame_down_a_pipeline():
     assert selector.summary().verdict.startswith("Keep 2 of 4 inputs")
     with pytest.raises(ValueError, match="same order"):
         selector.transform(X[["b", "a", "c", "site"]])
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_noise_needs_no_input(classes):
+    X, noise = np.split(np.random.default_rng(0).normal(size=(200, 4)), [3], axis=1)
+    y = noise[:, 0] > 0 if classes else noise[:, 0]
+    model = (BayesianMLPClassifier if classes else BayesianMLPRegressor)(0, random_state=0)
+    found = select_inputs(X, y, model)
+    assert found.keep == []
+    assert found.verdict == "Keep 0 of 3 inputs: none was shown to help."
+    assert np.ptp(found.search.predict(X) * 1.0) < 1e-6
+    assert InputSelector(model).fit_transform(X, y).shape == (200, 1)

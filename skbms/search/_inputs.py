@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing
 
 from .._data.reading.frames import as_array, read_inputs, take_rows
+from .._data.reading.index import n_rows
 from .._data.rows.design import Design
 from .._estimators.bayesian import BayesianNetwork
 from .._estimators.regressor import BayesianMLPRegressor
@@ -19,11 +20,11 @@ from ._search import BayesFactorSearchCV
 from ._summary import summarise
 
 #: The numbers of inputs that are tried, beside all of them.
-_COUNTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48, 64)
+_COUNTS = (0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48, 64)
 
 
 class KeepColumns(TransformerMixin, BaseEstimator):
-    """Columns by position, whatever they hold."""
+    """Columns by position, whatever they hold. If none are named, it gives a constant."""
 
     def __init__(self, columns: tuple[int, ...] = ()) -> None:
         self.columns = columns
@@ -37,6 +38,8 @@ class KeepColumns(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
+        if not self.columns:
+            return np.zeros((n_rows(X), 1))
         if nw.dependencies.is_into_dataframe(X):
             return nw.from_native(X, eager_only=True)[:, list(self.columns)].to_native()
         X = X.tocsr() if issparse(X) else X
@@ -49,7 +52,8 @@ class InputSelection(Report):
     Attributes
     ----------
     keep : list
-        The chosen inputs, most relevant first: names, or for an array positions.
+        The chosen inputs, most relevant first: names, or for an array positions. It is empty if
+        none was shown to help.
     search : BayesFactorSearchCV
         The fitted search, which predicts from all the columns of X.
     """
@@ -78,9 +82,9 @@ def select_inputs(
 ) -> InputSelection:
     """Find the fewest inputs that are adequate, such as a few of many candidate lags.
 
-    Inputs are ordered by dropping the less relevant half and refitting, again and again. The
-    first one, two, three and so on are then ranked as a search ranks sizes. The order has seen y,
-    so check a close call by cross-validating an `InputSelector`.
+    Inputs are ordered by dropping the less relevant half and refitting, again and again. No input,
+    the first, the first two and so on are then ranked as a search ranks sizes. The order has seen
+    y, so check a close call by cross-validating an `InputSelector`.
 
     Parameters
     ----------
@@ -89,7 +93,7 @@ def select_inputs(
     y : array-like of shape (n_samples,)
         The target.
     estimator : BayesianMLPRegressor or BayesianMLPClassifier, default=None
-        None is a regressor of 4 units.
+        None is a regressor of 4 units. For classes, pass a classifier.
     sample_weight : array-like of shape (n_samples,), default=None
         Whole numbers are counts of rows. Of other weights only the ratios matter.
     groups : array-like of shape (n_samples,), default=None
@@ -130,7 +134,7 @@ def select_inputs(
     search = BayesFactorSearchCV(pipeline, grid, threshold=threshold).fit(X, y, **given)
 
     shown, count = [str(names[k]) for k in order], counts[search.best_index_]
-    labels = [f"{k} input{'s' * (k > 1)}" for k in counts]
+    labels = [f"{k} input{'s' * (k != 1)}" for k in counts]
     table = summarise(
         search.cv_results_, search.result_, float(search.effective_n_samples_), None, labels
     )
@@ -141,7 +145,9 @@ def select_inputs(
         "adding": [", ".join(new) if len(new) < 5 else f"{len(new)} more" for new in added],
     }
     columns |= {key: values for key, values in table.items() if key not in ("model", "params")}
-    verdict = f"{count} of {len(names)} inputs: {', '.join(shown[:count])}."
+    verdict = (
+        f"{count} of {len(names)} inputs: {', '.join(shown[:count]) or 'none was shown to help'}."
+    )
     verdict = f"{'Keep' if search.resolved_ else 'Provisionally, keep'} {verdict}"
     selection = InputSelection(columns, verdict, table.notes, table._formats)
     selection.keep, selection.search = [names[k] for k in order[:count]], search

@@ -23,7 +23,8 @@ class InputSelector(SelectorMixin, Stored):
     Parameters
     ----------
     estimator : BayesianMLPRegressor or BayesianMLPClassifier, default=None
-        By which sets of inputs are ranked. None is a regressor of 4 units.
+        By which sets of inputs are ranked. None is a regressor of 4 units; for classes, pass a
+        classifier.
     threshold : float, default=6.0
         As for `BayesFactorSearchCV`.
     n_jobs : int, default=None
@@ -32,7 +33,8 @@ class InputSelector(SelectorMixin, Stored):
     Attributes
     ----------
     support_ : ndarray of shape (n_features,)
-        Whether each column is kept.
+        Whether each column is kept. If none was shown to help, the likeliest is, so that the next
+        step has an input.
 
     Examples
     --------
@@ -77,8 +79,9 @@ class InputSelector(SelectorMixin, Stored):
         )
         columns = read_inputs(X)
         self.__dict__.update(columns.attributes())
+        sets = found.search.cv_results_["param_keep__columns"]
         self.support_ = np.isin(
-            range(len(columns.names)), found.search.best_params_["keep__columns"]
+            range(len(columns.names)), sets[found.search.best_index_] or sets[1]
         )
         self._table = dict(found), found.verdict, found.notes, found._formats
         return self
