@@ -44,6 +44,7 @@ def test_converged_evidences_decide_among_themselves():
     assert ranking([-1, 0, NO], sizes=[5, 5, NO]).choice == 1
     assert ranking([-1, 0, NO], [-9, 0, 0]).choice == 0  # whatever their folds say
     assert ranking([-4, 0, NO], [0, -0.01, 0]).choice == 1
+    assert ranking([-9, NO, 0], [0, -0.05, -0.1]).choice == 2  # 1 is worse than one that is out
     failed = ranking([0, np.log(3), NO], sizes=[1, 2, NO])
     np.testing.assert_allclose(failed.weights(0), [0.25, 0.75, 0])
     words = [strength(value) for value in (0, 1, 3, 7, 11, NO)]
@@ -159,6 +160,21 @@ def test_a_tally_is_held_out_by_its_observations():
     np.testing.assert_allclose(
         found.cv_results_["held_out_density"], [-np.log(2), -entropy], atol=0.015
     )
+
+
+@pytest.mark.parametrize("n_sites", [3, 8])
+def test_sites_that_are_an_input_do_not_hide_a_curve(n_sites):
+    rng, site = np.random.default_rng(0), np.arange(200) % n_sites
+    frame = pd.DataFrame(X, columns=list("abc")).assign(site=pd.Categorical(site))
+    target = 2 * abs(X[:, 0]) + X[:, 1] + 5 * site + 0.3 * rng.normal(size=200)
+    search = BayesFactorSearchCV(BayesianMLPRegressor(random_state=0), {SIZE: [0, 4]})
+    assert search.fit(frame, target, groups=site).cv_results_["ruled_out_by"][0]
+
+
+def test_a_row_that_is_left_out_is_not_in_the_rmse():
+    with pytest.warns(UserWarning, match="wildly unlike"):
+        search = BayesFactorSearchCV(brief(0), {}).fit(X, np.where(np.arange(200) == 7, 900, y))
+    assert search.cv_results_["rmse_in_sample"][0] < y.std()
 
 
 def test_one_wild_row_excuses_no_model():

@@ -130,11 +130,14 @@ class Candidate:
     def standing(self) -> Standing:
         return Standing(-self.model.bic_ / 2 / self.tau, 0.0, True, self.model.n_parameters_)
 
+    def _fitted_rows(self) -> tuple[Any, Any, Any]:
+        return self.data[:3]
+
     def rmse(self) -> float:
         """In sample, of the fit that is ranked."""
         if self._rmse is None:
             classes = is_classifier(self.estimator)
-            self._rmse = np.nan if classes else -neg_rmse(self.estimator, *self.data[:3])
+            self._rmse = np.nan if classes else -neg_rmse(self.estimator, *self._fitted_rows())
         return self._rmse
 
     def complete(self, n_jobs: int | None, verbose: bool) -> bool:
@@ -189,6 +192,12 @@ class Sampled(Candidate):
         count = self.model.n_chains
         able = self._may_converge and count > 1 and not self.model.n_steps and steps > self.n_steps
         return Job(self, replace(self.plan, steps=steps, n_chains=count), False) if able else None
+
+    def _fitted_rows(self) -> tuple[Any, Any, Any]:
+        """Those that it left out have no weight."""
+        weight, given = np.zeros_like(self.data.design.weight), self.plan.data.table.given
+        weight[given] = self.data.design.weight[given]
+        return self.data.X, self.data.y, weight
 
     def forecast_anneal(self) -> Job | None:
         """The run that it would need as the choice, if that may tell of its evidence."""

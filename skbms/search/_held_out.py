@@ -63,11 +63,20 @@ def _sources(table: Table, given: Ints) -> Ints:
     return table.source[order[np.searchsorted(table.given, given, sorter=order)]]
 
 
+def _is_an_input(table: Table, group: Ints) -> bool:
+    """Whether these labels are a category of X. Every candidate then learns each group's level."""
+    return any(
+        len(np.unique(np.c_[labels.codes, group], axis=0)) == len({*labels.codes}) == len({*group})
+        for labels in table.columns.text.values()
+    )
+
+
 def _dependence(plan: Plan) -> tuple[Ints | None, str]:
     """For each distinct row, a label of those that must be held out with it; and what they are."""
     table, design = plan.data.table, plan.data.table.design
-    if design.group is not None and np.ptp(design.group):
-        return table.distinct(design.group), "whole groups"
+    group = None if design.group is None else table.distinct(design.group)
+    if group is not None and np.ptp(group) and not _is_an_input(table, group):
+        return group, "whole groups"
     if design.time is not None and np.ptp(design.time):
         return table.distinct(design.time), "stretches of time"
     if plan.rows.n < table.count / 1.05 or not plan.dependent:

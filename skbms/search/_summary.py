@@ -102,7 +102,7 @@ def _legend(results: dict[str, Any], outcome: Outcome, n: float) -> list[str]:
     if n < given - 0.5:
         notes = [
             f"The {given:.0f} rows count as {n:.0f} independent ones "
-            f"(autocorrelation time {given / n:.1f})."
+            f"(tau is {given / n:.1f}; in a series, that is the autocorrelation time)."
         ]
     if outcome.tau > 1.05 and (results["two_ln_bf"] > 0).any():
         notes.append(f"So 2 ln BF is twice the gap in log evidence, over {outcome.tau:.3g}.")
