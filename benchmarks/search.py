@@ -63,6 +63,7 @@ def _by_table(quick):
             "choice by seed": ", ".join(frame["choice"]),
             "CRPS over one fit's": frame["CRPS"].mean() / one_fit["CRPS"],
             "CPU seconds": frame["seconds"].mean(),
+            "those of one fit": one_fit["seconds"],
         }
         yield row, frame, _variances(runs)
 
@@ -79,6 +80,7 @@ def search(quick):
         "Searches that warn": f"{runs['warned'].sum()} of {len(runs)}",
         "CPU seconds on the median table": found["CPU seconds"].median(),
         "CPU seconds on the worst table": found["CPU seconds"].max(),
+        "CPU seconds of one default fit on the median table": found["those of one fit"].median(),
         "CRPS over one default fit's": typical(found["CRPS over one fit's"]),
         "Evidences of up to 8 units that converge": f"{converged.sum()} of {len(converged)}",
         "Seed spread of their ln BF": f"{variances.mean() ** 0.5:.2f}, over {len(variances)} pairs",
