@@ -15,6 +15,7 @@ from benchmarks.verdicts import contradictions
 from skbms import BayesFactorSearchCV, BayesianMLPClassifier, BayesianMLPRegressor
 from skbms._data.reading.frames import read_inputs
 from skbms._data.rows.design import Design
+from skbms._utils.parallel import run_tasks
 from skbms.datasets import make_teacher
 from skbms.search._candidate import Candidate
 from skbms.search._held_out import Partition, Score
@@ -87,7 +88,7 @@ def test_work_goes_to_the_comparison_in_doubt_and_then_stops():
     candidates = [Candidate.of(plain(size), {}, int) for size in (1, 2, 4, 8)]
     for each in candidates:
         each.plan, each.n_steps = planned(each.model, *make_teacher(300, random_state=0)), 60
-        each.score = Score(np.zeros(300), 0.01, each.first_folds().plan, ())
+        each.score = Score(np.zeros(300), 0.01, each.first_folds().plan, [(None, 5e8)])
 
     def jobs(held_out, evidence_errors):
         doubts = Doubts(np.zeros(4), np.array(evidence_errors), np.full(4, 0.01))
@@ -99,6 +100,18 @@ def test_work_goes_to_the_comparison_in_doubt_and_then_stops():
     assert {(1, True)} <= jobs([-1, -0.02, 0, -1], [500.0] * 4) <= {(1, True), (2, True)}
     assert jobs([-1, -0.5, 0, -1], [500.0] * 4) == set()
     assert jobs([-1, -0.5, 0, -1], [500, 500, 2.0, 500]) == {(2, False)}
+
+
+def test_a_run_is_priced_by_the_work_that_its_like_really_took():
+    X, signal = make_teacher(300, n_units=1, noise=0, random_state=0)
+    noise, costs = np.random.default_rng(0).normal(size=300), []
+    for size in (1, 1e-3):
+        candidate = Candidate.of(plain(2, n_steps=200), {}, int)
+        candidate.plan = planned(candidate.model, X, signal + size * noise)
+        partition, job = Partition.draw([candidate.plan]), candidate.first_folds()
+        candidate.score = partition.score(job.plan, run_tasks(partition.tasks(job.plan, 0), 1))
+        costs.append(candidate.more_folds(steps=3).cost)
+    assert costs[1] > 1.5 * costs[0]
 
 
 X, y = make_teacher(200, 3, 2, random_state=0)

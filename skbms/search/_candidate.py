@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,10 +53,13 @@ class Job(NamedTuple):
     @property
     def cost(self) -> float:
         """In the units of `schedule.gradient_cost`."""
-        plan = self.plan
+        plan, score = self.plan, self.candidate.score
         n_rows = len(plan.rows.X) if plan.hybrid else schedule.batch_size(plan.rows)
-        runs = (plan.n_chains - self.done) * (N_FOLDS - 1 if self.folded else 1)
-        return runs * (_OVERHEAD + schedule.chain_cost(plan.model, n_rows, plan.n_steps))
+        each = schedule.chain_cost(plan.model, n_rows, plan.n_steps)
+        if score and plan.hybrid and score.plan.hybrid:
+            # With little noise an anneal goes far beyond its steps, which the folds have shown.
+            each = fmean(work for _, work in score.results) * plan.n_steps / score.plan.n_steps
+        return (plan.n_chains - self.done) * (N_FOLDS if self.folded else 1) * (_OVERHEAD + each)
 
 
 class Standing(NamedTuple):

@@ -43,18 +43,18 @@ class Score(NamedTuple):
     pointwise: Floats  # for each of the `Partition`'s rows
     error: float  # the Monte Carlo error of their mean
     plan: Plan  # of each fold
-    results: Sequence[Floats]  # of its tasks
+    results: Sequence[tuple[Floats, float]]  # of its tasks
 
 
 def _fold(
     rows: Rows, share: Floats, sampler: Sampler, model: Model, n_steps: int, seed: int
-) -> Floats:
-    """The log density of each row that has a ``share`` held out, from one chain on the rest."""
+) -> tuple[Floats, float]:
+    """The log density of each row with a ``share`` held out, and the work that it took."""
     rest = rows._replace(weight=rows.weight * (1 - share)).take(share < 1 - 1e-6)
     chain = run_chain(rest, sampler, model, n_steps, _N_DRAWS, seed)
     with one_blas_thread():
         logs = pooled(model, [chain]).pointwise(rows.take(share > 0))
-    return np.asarray(logsumexp(logs.astype(float), axis=0) - math.log(len(logs)))
+    return logsumexp(logs.astype(float), axis=0) - math.log(len(logs)), chain.work
 
 
 def _sources(table: Table, given: Ints) -> Ints:
@@ -162,7 +162,7 @@ class Partition:
             for share, seed in zip(shares, chain, strict=False)
         ]
 
-    def score(self, plan: Plan, results: Sequence[Floats]) -> Score:
+    def score(self, plan: Plan, results: Sequence[tuple[Floats, float]]) -> Score:
         """The log density of a forecast by two chains, averaged over every two that have run.
 
         More chains so make it more precise, but no higher. Pooled, they would favour whichever
@@ -173,7 +173,7 @@ class Partition:
         parts = self.share / np.maximum(self.share.sum(axis=0), 1e-300)
         for k, (part, share) in enumerate(zip(parts, self._shares(table), strict=True)):
             logs = np.zeros((count, len(share)))
-            logs[:, share > 0] = results[k :: len(parts)]
+            logs[:, share > 0] = [found for found, _ in results[k :: len(parts)]]
             logs = np.fmax((logs + plan.data.log_jacobian)[:, own], self.floor)
             pairs = sum(np.logaddexp(a, b) for a, b in combinations(logs, 2)) / math.comb(count, 2)
             pointwise += part * (pairs - math.log(2))

@@ -125,12 +125,12 @@ class CandidatePool:
 
     def _take(self, job: Job, results: list[Any]) -> None:
         candidate, results = job.candidate, raise_first(results)
-        self.spent += job.cost
         if job.folded:
             earlier = candidate.score.results if candidate.score and job.done else ()
             candidate.score = self.partition.score(job.plan, [*earlier, *results])
         else:
             candidate.adopt(Run(job.plan, results))
+        self.spent += job.cost
 
     def run(self, jobs: Sequence[Job]) -> bool:
         """They are all of one kind. Returns whether there were any."""

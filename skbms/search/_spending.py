@@ -15,8 +15,8 @@ from .._core.types import Floats
 from ._candidate import Job, Sampled
 from ._ranking import Ranking
 
-#: A search goes on while its work, with the next run's, is under this times what that run is worth.
-#: It is in the units of `Job.cost`, of which a core does 1e10 to 5e10 a second.
+#: A search goes on while its work, with the next run's, is under this times what that run is worth,
+#: and never beyond it. It is in the units of `Job.cost`; a core does 1e10 to 5e10 a second.
 _PRICE = 1.6e11
 #: A change of choice is worth the square of the doublings in its parameters, within these limits.
 _DOUBLINGS = (0.7, 2.0)
@@ -80,7 +80,7 @@ def next_jobs(
     for pair in combinations_with_replacement([c for c in candidates if c.error is None], 2):
         for jobs in filter(None, _options(list(dict.fromkeys(pair)))):
             cost, value = sum(job.cost for job in jobs), worth(jobs)
-            if value * _PRICE > spent + cost and value / cost > best:
+            if min(value, 1) * _PRICE > spent + cost and value / cost > best:
                 best, chosen = value / cost, jobs
     return chosen
 

@@ -117,7 +117,7 @@ def run_hybrid(rows: Rows, model: Model, n_steps: int, n_draws: int, seed: int) 
                 gain = (fit(other) - fit(draws)) * rows.n
                 draws = runner.draw(Start.at(other[0]), steps / 10, steps / 2, n_draws)
         chain = Chain.build(rows, model, path.log_evidence(), variance, draws)
-    return replace(chain, missed=gain)
+    return replace(chain, missed=gain, work=runner.spent)
 
 
 def resume(
@@ -141,4 +141,4 @@ def resume(
             begin.population.state[:, LEVEL] = path.skip(_REHEAT_FROM)
             begin = anneal(runner, path, begin.population)[1]
         draws = runner.draw(begin, steps / 10, steps / 2, n_draws)
-        return Chain.build(rows, model, math.nan, math.nan, draws)
+        return replace(Chain.build(rows, model, math.nan, math.nan, draws), work=runner.spent)

@@ -48,6 +48,7 @@ class Chain:
     parameters: Floats  # the likelihood's, for forecasts
     log_likelihood: Floats  # of each draw, with the rows weighted
     stats: dict[str, Floats]
+    work: float = 0.0  # in the units of `schedule.gradient_cost`; 0 where it is not counted
     missed: float = 0.0  # how much better the draws fit than the mode that the evidence is of
 
     @classmethod

@@ -76,6 +76,7 @@ class ChainRunner:
         if masses and not repaid and level < _OUTGROWN * max(masses[0].level, 1 / self.rows.n):
             return masses
         self.unweighed = 0.0
+        self.spent += self.masses.cost * len(population.theta)
         return [
             self.masses.estimate(self.rng, population.particle(m), level, old)
             for m, old in zip_longest(range(len(population.theta)), masses)

@@ -1,6 +1,7 @@
 """The three samplers behind one face, and the choice among them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,13 +61,16 @@ def run_chain(
 
     ``warm`` is a state to resume from, and whether to reheat it.
     """
+    runs: list[Chain] = []
 
     def run(model: Model, *start: Any) -> Chain:
         function = sampler.resume if start and sampler.resume else sampler.run
-        return function(rows, model, n_steps, n_draws, seed, *start)
+        runs.append(function(rows, model, n_steps, n_draws, seed, *start))
+        return runs[-1]
 
     for other in np.random.SeedSequence(seed).generate_state(_ATTEMPTS):
         chain, seed = run(model, *warm or ()), int(other)
         if chain.moving:
             break
-    return uncovered(chain, rows, model, run)
+    chain = uncovered(chain, rows, model, run)
+    return replace(chain, work=sum(each.work for each in runs))
