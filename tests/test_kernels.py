@@ -10,8 +10,10 @@ from scipy import optimize
 
 from skbms._core.compiled.activations import ACTIVATIONS
 from skbms._core.compiled.jit import digest
+from skbms._core.distributions.units import OPEN
 from skbms._core.model.likelihoods.classes import Classes
 from skbms._core.model.likelihoods.regression import NOISES
+from skbms._core.model.model import Model
 from skbms._core.model.network import Network
 from skbms._core.model.rows import Rows
 from skbms._core.optimize.objective import Objective
@@ -128,3 +130,14 @@ def test_without_the_compiler_it_says_so():
     result = run(program, NUMBA_DISABLE_JIT="1")
     assert result.stdout == "imported\n"
     assert "cannot fit or predict with NUMBA_DISABLE_JIT=1" in result.stderr
+
+
+def test_rows_deep_under_a_floor_leave_no_subnormal_numbers():
+    """Those are slow to multiply."""
+    model = Model.build(NOISES["auto"], np.arange(1), (4,))
+    X = np.random.default_rng(0).normal(size=(2000, 1)).astype(np.float32)
+    ends = np.stack([np.full(2000, -OPEN), np.geomspace(1, 1e4, 2000)]).astype(np.float32)
+    objective = Objective(Rows(X, ends, np.ones(2000)), model.network, model.likelihood)
+    objective.differentiate(np.full(model.network.n_weights, 0.1), np.array([1.0, 0.1, 0.0]))
+    sizes = abs(objective.tape[model.network.output.target :, :2000])
+    assert sizes[sizes > 0].min() >= np.finfo(np.float32).tiny

@@ -31,13 +31,19 @@ VAGUEST = 0.1
 _NARROW = 0.01
 
 
+@formula()
+def _faded(x: Any) -> Any:
+    """exp(x), or 0 where that is negligible. Subnormal slopes slow some processors 15 times."""
+    return where_less(x, -35.0, 0.0, exp(maximum(x, -35.0)))
+
+
 @formula(3)
 def _interval(*ends: Any) -> tuple[Any, Any, Any]:
     """`_row` for an interval, from each end's z and `tail`, the width, and its middle's `_row`."""
     a, side_a, power_a, mass_a, density_a, *rest = ends
     b, side_b, power_b, mass_b, density_b, width, *point = rest
     power = where_less(0.0, side_a * side_b, minimum(power_a, power_b), 0.0)
-    scale_a, scale_b = exp(power - power_a), exp(power - power_b)
+    scale_a, scale_b = _faded(power - power_a), _faded(power - power_b)
     mass_a, mass_b = mass_a * scale_a, mass_b * scale_b
     mass = where_less(0.0, side_a * side_b, abs(mass_a - mass_b), 1.0 - mass_a - mass_b)
     least = where_less(width, OPEN, _NARROW * maximum(mass_a, mass_b), -1.0)
