@@ -15,13 +15,13 @@ from .._core.types import Floats
 from ._candidate import Job, Sampled
 from ._ranking import Ranking
 
-#: A search goes on while its work, with the next run's, is under this times what that run is worth,
-#: and never beyond it. It is in the units of `Job.cost`; a core does 1e10 to 5e10 a second.
-_PRICE = 1.6e11
+#: A search goes on while its work, with the next run's, is under this price times what that run is
+#: worth, and under this most. In these units of `Job.cost`, a core does 1e10 to 5e10 a second.
+_PRICE, _MOST = 6e11, 3e11
 #: A change of choice is worth the square of the doublings in its parameters, within these limits.
 _DOUBLINGS = (0.7, 2.0)
 #: An evidence that can be quoted is worth this much: of a candidate that is ruled out, and not.
-_QUOTABLE = (0.45, 1.0)
+_QUOTABLE = (0.18, 0.35)
 #: The steps of an anneal that is for the evidence.
 _ANNEALS = (400, 1600, 6400)
 #: On real tables an anneal's error falls as the root of its steps, give or take this in its log.
@@ -80,7 +80,7 @@ def next_jobs(
     for pair in combinations_with_replacement([c for c in candidates if c.error is None], 2):
         for jobs in filter(None, _options(list(dict.fromkeys(pair)))):
             cost, value = sum(job.cost for job in jobs), worth(jobs)
-            if min(value, 1) * _PRICE > spent + cost and value / cost > best:
+            if min(value * _PRICE, _MOST) > spent + cost and value / cost > best:
                 best, chosen = value / cost, jobs
     return chosen
 
