@@ -26,7 +26,9 @@ def outcome(data, n_jobs, memory=None, **parameters):
     search = BayesFactorSearchCV(
         quick(**parameters), {"hidden_layer_sizes": [0, 2]}, n_jobs=n_jobs, memory=memory
     )
-    return [*search.fit(*data).cv_results_["log_evidence"], *search.predict(data[0])]
+    results = search.fit(*data).cv_results_
+    figures = [results[key] for key in ("log_evidence", "log_evidence_bound", "held_out_density")]
+    return [*np.nan_to_num(np.ravel(figures)), *search.predict(data[0])]
 
 
 def everything(data, n_jobs):
