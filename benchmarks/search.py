@@ -1,7 +1,6 @@
 """The default search: its cost, its forecasts, and how far its Bayes factors can be trusted."""
 
 import warnings
-from collections import Counter
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from skbms import BayesFactorSearchCV, BayesianMLPRegressor
 
 from . import data, tables
-from .harness import CORES, cpu_timed, each, isolated, resumable, table, timed, typical, warm_up
+from .harness import cpu_timed, each, resumable, typical, warm_up
 from .trees import LEVELS
 from .verdicts import contradictions
 
@@ -92,24 +91,4 @@ def each_search(quick):
     return [row for row, *_ in _by_table(quick)]
 
 
-@resumable
-def _choice(name, seed):
-    warm_up()
-    found = BayesFactorSearchCV(BayesianMLPRegressor(random_state=seed), n_jobs=CORES)
-    seconds = timed(found.fit, *table(name))[1]
-    return _sizes(found)[found.best_index_], seconds
-
-
-def stable_choice(quick):
-    for name in ("concrete", "energy"):
-        runs = [isolated(_choice, name, seed) for seed in range(1 if quick else 10)]
-        counts = Counter(choice for choice, _ in runs).most_common()
-        yield {
-            "table": name,
-            "choice (seeds)": ", ".join(f"{choice}: {count}" for choice, count in counts),
-            "mean seconds": np.mean([seconds for _, seconds in runs]),
-            "longest": max(seconds for _, seconds in runs),
-        }
-
-
-STUDIES = {s.__name__: s for s in (search, each_search, stable_choice)}
+STUDIES = {s.__name__: s for s in (search, each_search)}
