@@ -89,7 +89,7 @@ def test_install(version, kind, pins, tmp_path):
     # The tests that lean hardest on the dependencies, against the installed package.
     for cache in caches:
         cache.unlink()
-    tools = ["pytest", "hypothesis", "pandas", "matplotlib", "pyarrow"]
+    tools = ["pytest", "hypothesis", "pandas", "matplotlib", "pyarrow", "tabulate", "jinja2"]
     subprocess.check_call([python, "-m", "pip", "install", "-q", *tools, *pins])
     for name in ("tests", "benchmarks", "examples"):
         shutil.copytree(
