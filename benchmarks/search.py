@@ -73,6 +73,7 @@ def search(quick):
     # The linear model counts as half a unit.
     steady = sum(f["units"].max() <= 2 * max(f["units"].min(), 0.5) for f in frames)
     converged = runs["converged"].explode()
+    spread = f"{variances.mean() ** 0.5:.2f}, over {len(variances)} pairs"
     figures = {
         "Tables whose choices are within one doubling": f"{steady} of {len(found)}",
         "Summaries that contradict their table": f"{runs['contradicts'].sum()} of {len(runs)}",
@@ -82,7 +83,7 @@ def search(quick):
         "CPU seconds of one default fit on the median table": found["those of one fit"].median(),
         "CRPS over one default fit's": typical(found["CRPS over one fit's"]),
         "Evidences of up to 8 units that converge": f"{converged.sum()} of {len(converged)}",
-        "Seed spread of their ln BF": f"{variances.mean() ** 0.5:.2f}, over {len(variances)} pairs",
+        "Seed spread of their ln BF": spread if len(variances) else "too few converge",
     }
     return [{"": name, "default search": value} for name, value in figures.items()]
 
