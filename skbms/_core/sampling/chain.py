@@ -70,8 +70,9 @@ class Chain:
 
     @property
     def moving(self) -> bool:
-        """A sampler that tests no move has no such statistics, and always moves."""
-        return all(self.stats[k].mean() > least for k, least in _STILL.items() if k in self.stats)
+        """To the end, since one may stick halfway. A sampler that tests no move always moves."""
+        late = {name: values[len(values) // 2 :].mean() for name, values in self.stats.items()}
+        return all(late.get(name, np.inf) > least for name, least in _STILL.items())
 
 
 def pooled(model: Model, chains: Sequence[Chain], jacobian: float = 0.0) -> Posterior:
