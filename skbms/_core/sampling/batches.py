@@ -23,16 +23,26 @@ _CHUNK = 2016
 _SATURATED = 0.95
 
 
+def _leverage(rows: Rows) -> Floats:
+    """Each row's share of the inputs' variances, as if they were uncorrelated."""
+    weight, starts = (rows.weight / rows.n).astype(np.float32), range(0, len(rows.X), _CHUNK)
+    mean, parts = weight @ rows.X, [slice(first, first + _CHUNK) for first in starts]
+    variance = sum(weight[part] @ (rows.X[part] - mean) ** 2 for part in parts)
+    precision = 1 / (variance + np.float32(1e-6))
+    pulls = rows.weight * np.concatenate([(rows.X[p] - mean) ** 2 @ precision for p in parts])
+    return np.asarray(pulls / (pulls.sum() + 1e-30))
+
+
 def deal(rng: np.random.Generator, rows: Rows, model: Model) -> tuple[Ints, Floats]:
     """Row numbers in a random order, filling whole runs, and the weight of each entry.
 
-    A heavy row, or one of a rare kind, is entered several times and shares its weight among them.
-    Otherwise most batches would miss what such rows have to say.
+    A heavy row, or one of a rare kind or with rare inputs, is entered several times and shares its
+    weight among them. Otherwise most batches would miss what such rows have to say.
     """
     kinds = model.likelihood.kinds(rows)
     totals = np.bincount(kinds, rows.weight)
     share = rows.weight / rows.n + rows.weight / totals[kinds] / np.count_nonzero(totals)
-    copies = np.rint(share * len(share) / 2).clip(min=1).astype(int)
+    copies = np.rint(np.maximum(share / 2, _leverage(rows) / 3) * len(share)).clip(min=1).astype(int)
     entries = rng.permutation(np.repeat(np.arange(len(share)), copies))
     entries = np.resize(entries, -(-len(entries) // RUN) * RUN)
     return entries, (rows.weight / np.bincount(entries))[entries]
