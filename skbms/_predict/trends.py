@@ -20,7 +20,7 @@ _DEPTHS = np.array([0.3, 0.15, 1.0, 0.6])
 #: No trend is sure to last, so the draws' slopes are also spread by these factors, in turn.
 _DOUBTS = np.array([1.0, 1.08, 0.92, 1.2, 0.8])
 #: Setting a spell aside moves a draw by at most this many of the draws' standard deviations.
-_FURTHEST = 4.0
+_FURTHEST = 8.0
 
 
 class Trends(NamedTuple):
