@@ -6,6 +6,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skbms import BayesianMLPClassifier, BayesianMLPRegressor
 from skbms._core.sampling import runner
+from skbms._core.sampling.batches import deal
+from skbms._core.sampling.chain import Chain
+from skbms._data.reading.frames import read_inputs
+from skbms._data.rows.design import Design
 
 from .conftest import brief, rmse
 
@@ -104,6 +108,26 @@ def test_a_chain_that_stands_still_is_restarted_or_else_left_out(freeze, frozen,
     assert model.sample_stats_["acceptance_rate"].mean(axis=1).min() > 0.3
     assert model.chain_disagreement_ > 0
     assert kept == 2 or not model.evidence_converged_
+
+
+def test_a_chain_that_sticks_halfway_is_not_moving():
+    def chain(*rates):
+        return Chain(0.0, 0.0, None, None, None, {"acceptance_rate": np.array(rates)})
+
+    assert chain(0.0, 0.9, 0.0, 0.9).moving
+    assert not chain(0.9, 0.9, 0.0, 0.0).moving
+
+
+def test_rows_with_rare_inputs_are_dealt_often_and_keep_their_weight():
+    rare, model = np.arange(N) < 20, BayesianMLPRegressor()
+    inputs = np.c_[X, rare]
+    plan = model._plan(model._prepare(read_inputs(inputs), y, Design.read(inputs, y)))
+    rows = plan.rows
+    entries, weight = deal(np.random.default_rng(0), rows, plan.model)
+    np.testing.assert_allclose(np.bincount(entries, weight), rows.weight)
+    dealt = np.isin(entries, plan.data.table.source[rare[plan.data.table.given]])
+    assert dealt.mean() > 10 * rare.mean()
+    assert len(entries) < 1.34 * N
 
 
 def test_chains_that_never_move_are_reported(freeze):
