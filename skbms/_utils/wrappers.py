@@ -51,8 +51,9 @@ def unwrap(estimator: Any, X: Any = None, needs: str = "n_parameters_") -> tuple
     """`innermost`, for a model that must have ``needs``."""
     model, X = innermost(estimator, X, needs)
     if not hasattr(model, needs):
+        example = "GAMLPRegressor" if needs == "logbook_" else "BayesianMLPRegressor"
         raise TypeError(
-            f"This needs a model with `{needs}`, such as BayesianMLPRegressor, alone or at "
+            f"This needs a model with `{needs}`, such as {example}, alone or at "
             f"the end of a Pipeline or refitted search. Got {type(estimator).__name__}."
         )
     return model, X
