@@ -54,11 +54,14 @@ class InputSelection(Report):
     keep : list
         The chosen inputs, most relevant first: names, or for an array positions. It is empty if
         none was shown to help.
+    order : list of int
+        The positions of all the columns, most relevant first.
     search : BayesFactorSearchCV
         The fitted search, which predicts from all the columns of X.
     """
 
     keep: list[Any]
+    order: list[int]
     search: BayesFactorSearchCV
 
 
@@ -150,5 +153,6 @@ def select_inputs(
     )
     verdict = f"{'Keep' if search.resolved_ else 'Provisionally, keep'} {verdict}"
     selection = InputSelection(columns, verdict, table.notes, table._formats)
-    selection.keep, selection.search = [names[k] for k in order[:count]], search
+    selection.keep, selection.order = [names[k] for k in order[:count]], order
+    selection.search = search
     return selection

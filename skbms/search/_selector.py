@@ -79,10 +79,7 @@ class InputSelector(SelectorMixin, Stored):
         )
         columns = read_inputs(X)
         self.__dict__.update(columns.attributes())
-        sets = found.search.cv_results_["param_keep__columns"]
-        self.support_ = np.isin(
-            range(len(columns.names)), sets[found.search.best_index_] or sets[1]
-        )
+        self.support_ = np.isin(range(len(columns.names)), found.order[: len(found.keep) or 1])
         self._table = dict(found), found.verdict, found.notes, found._formats
         return self
 
