@@ -26,10 +26,10 @@ from .._utils.parallel import Task, raise_first
 from .._utils.reports import describe
 from .._utils.wrappers import final_step, fit_arguments, unwrap
 from ..metrics import neg_rmse
-from ._held_out import N_FOLDS, Score
+from ._held_out import Score
 
 #: What any chain costs, however few its rows and steps.
-_OVERHEAD = 1.5e8
+OVERHEAD = 1.5e8
 
 
 class Training(NamedTuple):
@@ -52,14 +52,14 @@ class Job(NamedTuple):
 
     @property
     def cost(self) -> float:
-        """In the units of `schedule.gradient_cost`."""
+        """An estimate, in the units of `schedule.gradient_cost`."""
         plan, score = self.plan, self.candidate.score
-        n_rows = len(plan.rows.X) if plan.hybrid else schedule.batch_size(plan.rows)
-        each = schedule.chain_cost(plan.model, n_rows, plan.n_steps)
-        if score and plan.hybrid and score.plan.hybrid:
+        each = schedule.chain_cost(plan.model, len(plan.rows.X), plan.n_steps)
+        if score and score.plan.sampler == plan.sampler:
             # With little noise an anneal goes far beyond its steps, which the folds have shown.
             each = fmean(work for _, work in score.results) * plan.n_steps / score.plan.n_steps
-        return (plan.n_chains - self.done) * (N_FOLDS if self.folded else 1) * (_OVERHEAD + each)
+        n_folds = len(score.results) // score.plan.n_chains if score and self.folded else 1
+        return (plan.n_chains - self.done) * n_folds * (OVERHEAD + each)
 
 
 class Standing(NamedTuple):

@@ -14,7 +14,7 @@ from .._data.prepared import Prepared
 from .._data.reading.frames import read_inputs
 from .._fit.plan import Run
 from .._utils.parallel import Task, raise_first, run_tasks
-from ._candidate import Candidate, Job, Sampled, Standing, Training
+from ._candidate import OVERHEAD, Candidate, Job, Sampled, Standing, Training
 from ._held_out import Partition
 from ._ranking import Ranking
 from ._spending import Doubts
@@ -128,9 +128,11 @@ class CandidatePool:
         if job.folded:
             earlier = candidate.score.results if candidate.score and job.done else ()
             candidate.score = self.partition.score(job.plan, [*earlier, *results])
+            works = [work for _, work in results]
         else:
             candidate.adopt(Run(job.plan, results))
-        self.spent += job.cost
+            works = [chain.work for chain in results]
+        self.spent += sum(works) + OVERHEAD * len(works)
 
     def run(self, jobs: Sequence[Job]) -> bool:
         """They are all of one kind. Returns whether there were any."""

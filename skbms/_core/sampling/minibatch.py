@@ -5,6 +5,7 @@ evidence.
 """
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -107,4 +108,6 @@ def run_minibatch(
             kept.append((*map(np.copy, particle), misfit, whole.outputs @ centring))
     *fields, misfits, means = map(np.array, zip(*kept, strict=True))
     drawn = Draws(Population(*fields), misfits, {})
-    return Chain.build(rows, model, math.nan, math.nan, drawn, means=means)
+    chain = Chain.build(rows, model, math.nan, math.nan, drawn, means=means)
+    gradients = (1 - begun) * n_steps * GRADIENTS_PER_STEP
+    return replace(chain, work=gradients * gradient_cost(model, batch))
