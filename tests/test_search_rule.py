@@ -63,6 +63,12 @@ def test_held_out_density_decides_elsewhere():
     )
 
 
+def test_half_the_leaders_lead_is_forgiven_up_to_the_margin_itself():
+    assert ranking([NO] * 3, [-0.03, -0.001, 0]).choice == 1
+    assert ranking([NO] * 3, [-0.03, -0.025, 0]).choice == 0
+    np.testing.assert_allclose(ranking([NO] * 3, [-2, -1, 0]).margin, [0.04, 0.04, 0])
+
+
 @settings(max_examples=200)
 @given(st.lists(st.tuples(st.floats(-9, 0), st.booleans(), st.floats(-0.1, 0)), min_size=1))
 def test_something_is_always_adequate_and_repeats_are_ranked_alike(rows):
@@ -76,7 +82,8 @@ def test_something_is_always_adequate_and_repeats_are_ranked_alike(rows):
 
 def test_the_chance_of_a_choice_is_that_of_its_comparison():
     doubts = Doubts(np.zeros(2), np.zeros(2), np.array([0.03, 0.04]))
-    assert chances(ranking([NO, NO], [-0.07, 0]), doubts)[0] == pytest.approx(0.159, abs=0.04)
+    # The gap must shrink by 0.07 to the doubled margin, and two seeds' gaps differ by that much.
+    assert chances(ranking([NO, NO], [-0.11, 0]), doubts)[0] == pytest.approx(0.161, abs=0.04)
 
 
 def planned(model, X, y, **given):
@@ -88,7 +95,7 @@ def test_work_goes_to_the_comparison_in_doubt_and_then_stops():
     candidates = [Candidate.of(plain(size), {}, int) for size in (1, 2, 4, 8)]
     for each in candidates:
         each.plan, each.n_steps = planned(each.model, *make_teacher(300, random_state=0)), 60
-        each.score = Score(np.zeros(300), 0.01, each.first_folds().plan, [(None, 5e8)])
+        each.score = Score(np.zeros(300), 0.01, each.first_folds().plan, [(None, 5e8)] * 10)
 
     def jobs(held_out, evidence_errors):
         doubts = Doubts(np.zeros(4), np.array(evidence_errors), np.full(4, 0.01))
@@ -97,7 +104,7 @@ def test_work_goes_to_the_comparison_in_doubt_and_then_stops():
         found = next_jobs(candidates, ranking([NO] * 4, held_out), doubts, 1e10)
         return {(candidates.index(job.candidate), job.folded) for job in found}
 
-    assert {(1, True)} <= jobs([-1, -0.02, 0, -1], [500.0] * 4) <= {(1, True), (2, True)}
+    assert {(1, True)} <= jobs([-1, -0.04, 0, -1], [500.0] * 4) <= {(1, True), (2, True)}
     assert jobs([-1, -0.5, 0, -1], [500.0] * 4) == set()
     assert jobs([-1, -0.5, 0, -1], [500, 500, 2.0, 500]) == {(2, False)}
 

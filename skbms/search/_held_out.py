@@ -32,9 +32,9 @@ _STRETCHES = 4 * N_FOLDS
 #: No row scores below 1 / (this times the rows), for standardised y. One wild row would otherwise
 #: make a gap and its error equally large, and so excuse any model.
 _FLOOR = 20
-#: A gap counts if it is over this much a row, which is 1% to 2% of a score such as the CRPS, and
-#: over this many of its standard errors.
-_NEGLIGIBLE, _CHANCE = 0.02, 1.0
+#: A gap counts if it is over this much a row, which is about 1% of a score such as the CRPS, and
+#: over this share of its standard error. More excused models that forecast far worse.
+_NEGLIGIBLE, _CHANCE = 0.015, 0.5
 
 
 class Score(NamedTuple):
@@ -65,8 +65,9 @@ def _sources(table: Table, given: Ints) -> Ints:
 
 def _is_an_input(table: Table, group: Ints) -> bool:
     """Whether these labels are a category of X. Every candidate then learns each group's level."""
+    count = len(np.unique(group))
     return any(
-        len(np.unique(np.c_[labels.codes, group], axis=0)) == len({*labels.codes}) == len({*group})
+        len(np.unique(labels.codes)) == count == len(np.unique(np.c_[labels.codes, group], axis=0))
         for labels in table.columns.text.values()
     )
 

@@ -15,7 +15,7 @@ def strength(two_ln_bf: float) -> str:
     return next((word for limit, word in scale if two_ln_bf > limit), "")
 
 
-def _best(values: Floats, among: Any) -> Any:
+def _best(values: Floats, among: Any = True) -> Any:
     return np.where(among & ~np.isnan(values), values, -np.inf).argmax(axis=-1, keepdims=True)
 
 
@@ -45,7 +45,7 @@ class Ranking:
     @cached_property
     def leader(self) -> Any:
         """The position of the best held-out density."""
-        return _best(self.held_out, np.True_)
+        return _best(self.held_out)
 
     @cached_property
     def gap(self) -> Floats:
@@ -53,9 +53,18 @@ class Ranking:
 
     @cached_property
     def margin(self) -> Floats:
-        """NaN where the evidence has the say."""
+        """NaN where the evidence has the say.
+
+        The best of several noisy figures is partly luck, so half its lead over the next is
+        forgiven. That at most doubles a margin.
+        """
+        others = np.where(np.arange(len(self.margins)) == self.leader, np.nan, self.gap)
+        lead, tie = (
+            np.fmin.reduce(others, axis=-1, keepdims=True),
+            self.margins[self.leader[..., 0]],
+        )
         both = self.converged & np.take_along_axis(self.converged, self.leader, -1)
-        return np.where(both | self.out_by_evidence, np.nan, self.margins[self.leader[..., 0]])
+        return np.where(both | self.out_by_evidence, np.nan, tie + np.fmin(lead / 2, tie))
 
     @cached_property
     def out_by_held_out(self) -> Flags:

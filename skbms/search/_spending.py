@@ -5,7 +5,7 @@ Each possible run is tried in imagination, by drawing what it might give and app
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations_with_replacement
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from ._ranking import Ranking
 
 #: A search goes on while its work, with the next run's, is under this price times what that run is
 #: worth, and under this most. In these units of `Job.cost`, a core does 1e10 to 5e10 a second.
-_PRICE, _MOST = 6e11, 3e11
+_PRICE, _MOST = 6e11, 1.6e11
 #: A change of choice is worth the square of the doublings in its parameters, within these limits.
 _DOUBLINGS = (0.7, 2.0)
 #: An evidence that can be quoted is worth this much: of a candidate that is ruled out, and not.
@@ -45,11 +45,10 @@ def _imagined(ranking: Ranking) -> tuple[Floats, Floats, Floats]:
     return evidence, held_out, np.random.default_rng(0).normal(size=(3, *evidence.shape))
 
 
-def _options(pair: Sequence[Sampled]) -> Iterator[list[Job]]:
-    for steps in _ANNEALS:
-        yield [job for c in pair if (job := c.anneal(steps))]
+def _options(candidate: Sampled) -> Iterator[Job | None]:
+    yield from map(candidate.anneal, _ANNEALS)
     for more in ({"chains": 2}, {"chains": 4}, {"steps": 3}):
-        yield [job for c in pair if (job := c.more_folds(**more))]
+        yield candidate.more_folds(**more)
 
 
 def next_jobs(
@@ -76,19 +75,20 @@ def next_jobs(
         moves = abs(np.log2(size[after.choice] / size[ranking.choice])).clip(*_DOUBLINGS)
         return float(np.mean((after.choice != ranking.choice) * moves**2 + quoted.max(axis=1)))
 
-    best, chosen = 0.0, []
-    for pair in combinations_with_replacement([c for c in candidates if c.error is None], 2):
-        for jobs in filter(None, _options(list(dict.fromkeys(pair)))):
-            cost, value = sum(job.cost for job in jobs), worth(jobs)
-            if min(value * _PRICE, _MOST) > spent + cost and value / cost > best:
-                best, chosen = value / cost, jobs
-    return chosen
+    offers: list[tuple[float, list[Job]]] = [(0.0, [])]
+    for runs in zip(*(_options(c) for c in candidates if c.error is None), strict=True):
+        priced = [(job, job.cost) for job in runs if job]
+        for some in (*combinations(priced, 1), *combinations(priced, 2)):
+            jobs, cost = [job for job, _ in some], sum(cost for _, cost in some)
+            if spent + cost < _MOST and (value := worth(jobs)) * _PRICE > spent + cost:
+                offers.append((value / cost, jobs))
+    return max(offers, key=lambda offer: offer[0])[1]
 
 
 def chances(ranking: Ranking, doubts: Doubts) -> Floats:
-    """Of each candidate's being chosen, were every measurement to be off by its own error."""
+    """Of each candidate's being chosen under another seed, whose errors add to this one's."""
     evidence, held_out, normal = _imagined(ranking)
-    evidence += np.nan_to_num(doubts.evidence_error, posinf=0) * normal[0]
-    held_out += doubts.held_out_error * normal[1]
+    evidence += 2**0.5 * np.nan_to_num(doubts.evidence_error, posinf=0) * normal[0]
+    held_out += 2**0.5 * doubts.held_out_error * normal[1]
     choices = replace(ranking, log_evidence=evidence, held_out=held_out).choice
     return np.bincount(choices, minlength=evidence.shape[1]) / _IMAGINED
