@@ -1,7 +1,7 @@
 """The default search: its cost, its forecasts, and how far its Bayes factors can be trusted."""
 
 import warnings
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,13 @@ def _search(name, seed):
     forecast = search.predict(X_new), search.predict_quantiles(X_new, LEVELS)
     results = pd.DataFrame(search.cv_results_, _sizes(search))
     units = results["param_hidden_layer_sizes"].map(np.sum)
+    one, its_seconds = cpu_timed(BayesianMLPRegressor(random_state=seed).fit, X, y)
+    plain = tables.verify(y_new, one.predict(X_new), one.predict_quantiles(X_new, LEVELS))
+    named = results["as_good"] | np.isin(range(len(units)), search.result_.decision.rivals)
     return tables.verify(y_new, *forecast) | {
+        "one fit's CRPS": plain["CRPS"],
+        "one fit's seconds": its_seconds,
+        "named": list(results.index[named]),
         "seconds": seconds,
         "warned": bool(caught),
         "choice": _sizes(search)[search.best_index_],
@@ -53,16 +59,15 @@ def _variances(runs):
 def _by_table(quick):
     names, seeds = data.names("tables")[: 2 if quick else None], range(3)
     found = iter(each(_search, [(name, seed) for name in names for seed in seeds]))
-    plain = each(tables.score, [("tables", name, "skbms", data.TRAIN) for name in names])
-    for name, one_fit in zip(names, plain, strict=True):
+    for name in names:
         runs = [next(found) for _ in seeds]
         frame = pd.DataFrame(runs)
         row = {
             "table": name,
             "choice by seed": ", ".join(frame["choice"]),
-            "CRPS over one fit's": frame["CRPS"].mean() / one_fit["CRPS"],
+            "CRPS over one fit's": frame["CRPS"].mean() / frame["one fit's CRPS"].mean(),
             "CPU seconds": frame["seconds"].mean(),
-            "those of one fit": one_fit["seconds"],
+            "those of one fit": frame["one fit's seconds"].mean(),
         }
         yield row, frame, _variances(runs)
 
@@ -72,10 +77,12 @@ def search(quick):
     found, runs, variances = pd.DataFrame(rows), pd.concat(frames), pd.concat(variances)
     # The linear model counts as half a unit.
     steady = sum(f["units"].max() <= 2 * max(f["units"].min(), 0.5) for f in frames)
+    named = [a.choice in b.named for f in frames for a, b in permutations(f.itertuples(), 2)]
     converged = runs["converged"].explode()
     spread = f"{variances.mean() ** 0.5:.2f}, over {len(variances)} pairs"
     figures = {
         "Tables whose choices are within one doubling": f"{steady} of {len(found)}",
+        "Summaries that name another seed's choice": f"{sum(named)} of {len(named)}",
         "Summaries that contradict their table": f"{runs['contradicts'].sum()} of {len(runs)}",
         "Searches that warn": f"{runs['warned'].sum()} of {len(runs)}",
         "CPU seconds on the median table": found["CPU seconds"].median(),
