@@ -12,7 +12,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.pipeline import Pipeline
 
 from benchmarks.verdicts import contradictions
-from skbms import BayesFactorSearchCV, BayesianMLPClassifier, BayesianMLPRegressor
+from skbms import BayesFactorSearchCV, BayesianMLPClassifier, BayesianMLPRegressor, GAMLPRegressor
 from skbms._data.reading.frames import read_inputs
 from skbms._data.rows.design import Design
 from skbms._utils.parallel import run_tasks
@@ -191,9 +191,10 @@ def test_sites_that_are_an_input_do_not_hide_a_curve(n_sites):
     assert search.fit(frame, target, groups=site).cv_results_["ruled_out_by"][0]
 
 
-def test_a_row_that_is_left_out_is_not_in_the_rmse():
+@pytest.mark.parametrize("model", [brief(0), GAMLPRegressor(1, random_state=0)])
+def test_a_row_that_is_left_out_is_not_in_the_rmse(model):
     with pytest.warns(UserWarning, match="wildly unlike"):
-        search = BayesFactorSearchCV(brief(0), {}).fit(X, np.where(np.arange(200) == 7, 900, y))
+        search = BayesFactorSearchCV(model, {}).fit(X, np.where(np.arange(200) == 7, 900, y))
     assert search.cv_results_["rmse_in_sample"][0] < y.std()
 
 

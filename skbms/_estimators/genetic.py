@@ -298,6 +298,7 @@ class GAMLPRegressor(ScoreMixin, RegressorMixin, Stored):
         self.n_parameters_ = network.n_weights + 1
         criteria = information_criteria(log_likelihood, network.n_weights, 1, n, table.n_given)
         self.aic_, self.bic_ = (value - 2 * data.log_slips for value in criteria)
+        self._left_out = np.setdiff1d(np.flatnonzero(design.weight), table.given)
         self.__dict__.update(columns.attributes())
         return self
 

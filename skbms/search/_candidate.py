@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from .._core.sampling import schedule
 from .._core.sampling.chain import Chain
 from .._core.sampling.samplers import HYBRID, PAPER, choose_sampler
+from .._core.types import Ints
 from .._data.prepared import Prepared
 from .._data.rows.design import Design
 from .._estimators.bayesian import BayesianNetwork
@@ -134,14 +135,16 @@ class Candidate:
     def standing(self) -> Standing:
         return Standing(-self.model.bic_ / 2 / self.tau, 0.0, True, self.model.n_parameters_)
 
-    def _fitted_rows(self) -> tuple[Any, Any, Any]:
-        return self.data[:3]
+    def _left_out(self) -> Ints:
+        """The positions of rows that the fit did not use."""
+        return getattr(self.model, "_left_out", np.zeros(0, dtype=int))
 
     def rmse(self) -> float:
         """In sample, of the fit that is ranked."""
         if self._rmse is None:
-            classes = is_classifier(self.estimator)
-            self._rmse = np.nan if classes else -neg_rmse(self.estimator, *self._fitted_rows())
+            weight, classes = self.data.design.weight.copy(), is_classifier(self.estimator)
+            weight[self._left_out()] = 0
+            self._rmse = np.nan if classes else -neg_rmse(self.estimator, *self.data[:2], weight)
         return self._rmse
 
     def complete(self, n_jobs: int | None, verbose: bool) -> bool:
@@ -197,11 +200,8 @@ class Sampled(Candidate):
         able = self._may_converge and count > 1 and not self.model.n_steps and steps > self.n_steps
         return Job(self, replace(self.plan, steps=steps, n_chains=count), False) if able else None
 
-    def _fitted_rows(self) -> tuple[Any, Any, Any]:
-        """Those that it left out have no weight."""
-        weight, given = np.zeros_like(self.data.design.weight), self.plan.data.table.given
-        weight[given] = self.data.design.weight[given]
-        return self.data.X, self.data.y, weight
+    def _left_out(self) -> Ints:
+        return np.setdiff1d(np.flatnonzero(self.data.design.weight), self.plan.data.table.given)
 
     def forecast_anneal(self) -> Job | None:
         """The run that it would need as the choice, if that may tell of its evidence."""
