@@ -126,8 +126,8 @@ def test_rows_with_rare_inputs_are_dealt_often_and_keep_their_weight():
     entries, weight = deal(np.random.default_rng(0), rows, plan.model)
     np.testing.assert_allclose(np.bincount(entries, weight), rows.weight)
     dealt = np.isin(entries, plan.data.table.source[rare[plan.data.table.given]])
-    assert dealt.mean() > 10 * rare.mean()
-    assert len(entries) < 1.34 * N
+    assert dealt.mean() > 5 * rare.mean()
+    assert len(entries) < 1.1 * N
 
 
 def test_chains_that_never_move_are_reported(freeze):

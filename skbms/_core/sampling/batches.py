@@ -42,7 +42,7 @@ def deal(rng: np.random.Generator, rows: Rows, model: Model) -> tuple[Ints, Floa
     kinds = model.likelihood.kinds(rows)
     totals = np.bincount(kinds, rows.weight)
     share = rows.weight / rows.n + rows.weight / totals[kinds] / np.count_nonzero(totals)
-    share = np.maximum(share / 2, _leverage(rows) / 3)
+    share = np.maximum(share / 2, _leverage(rows) / 10)  # which spares ordinary tails
     copies = np.rint(share * len(share)).clip(min=1).astype(int)
     entries = rng.permutation(np.repeat(np.arange(len(share)), copies))
     entries = np.resize(entries, -(-len(entries) // RUN) * RUN)
