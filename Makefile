@@ -23,13 +23,13 @@ test: .venv/ready
 	$(PYTEST)
 
 test-docs: .venv/ready
-	.venv/bin/python -m pytest -m docs
+	$(PYTEST) -m docs
 
 test-slow: .venv/ready
 	$(PYTEST) -m slow
 
 test-installs: .venv/dev-ready
-	.venv/bin/python -m pytest -m installs -n 2
+	.venv/bin/python -m pytest -m installs -n 3
 
 lint: .venv/dev-ready
 	.venv/bin/ruff check .
