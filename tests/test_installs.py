@@ -86,6 +86,9 @@ def test_install(version, kind, pins, tmp_path):
     homeless = os.environ | dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(cache))
     assert subprocess.check_output(command, cwd=tmp_path, env=homeless, text=True) == first
 
+    if kind == "git":  # its Python and libraries are those of the sdist, for which the rest is run
+        return
+
     # The tests that lean hardest on the dependencies, against the installed package.
     for cache in caches:
         cache.unlink()
