@@ -59,10 +59,8 @@ class Ranking:
         forgiven. That at most doubles a margin.
         """
         others = np.where(np.arange(len(self.margins)) == self.leader, np.nan, self.gap)
-        lead, tie = (
-            np.fmin.reduce(others, axis=-1, keepdims=True),
-            self.margins[self.leader[..., 0]],
-        )
+        lead = np.fmin.reduce(others, axis=-1, keepdims=True)
+        tie = self.margins[self.leader[..., 0]]
         both = self.converged & np.take_along_axis(self.converged, self.leader, -1)
         return np.where(both | self.out_by_evidence, np.nan, tie + np.fmin(lead / 2, tie))
 
