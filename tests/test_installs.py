@@ -21,7 +21,7 @@ WITHOUT_EXTRAS = """
 import importlib.util
 from skbms import BayesFactorSearchCV, BayesianMLPRegressor, GAMLPRegressor, compare_scores, plot
 from skbms.datasets import make_teacher
-assert not importlib.util.find_spec("pandas")
+assert not importlib.util.find_spec("matplotlib")
 X, y = make_teacher(200, random_state=0)
 search = BayesFactorSearchCV(BayesianMLPRegressor(random_state=0), {"hidden_layer_sizes": [0, 2]})
 print(search.fit(X, y).summary(), search.predict_interval(X[:3]))
@@ -92,7 +92,7 @@ def test_install(version, kind, pins, tmp_path):
     # The tests that lean hardest on the dependencies, against the installed package.
     for cache in caches:
         cache.unlink()
-    tools = ["pytest", "hypothesis", "pandas", "matplotlib", "pyarrow", "tabulate", "jinja2"]
+    tools = ["pytest", "hypothesis", "matplotlib", "pyarrow", "tabulate", "jinja2"]
     subprocess.check_call([python, "-m", "pip", "install", "-q", *tools, *pins])
     for name in ("tests", "benchmarks", "examples"):
         shutil.copytree(

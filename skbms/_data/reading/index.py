@@ -1,9 +1,11 @@
 """The labels of rows: naming them, checking that arguments agree on them, and their times."""
 
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_consistent_length
 
 from ..._core.types import Flags, Floats
@@ -56,35 +58,64 @@ def check_aligned(data: Any, other: Any, name: str) -> None:
     )
 
 
+def as_times(values: Any) -> Any:
+    """A pandas index or a narwhals series as a pandas index of times, or None if it has none."""
+    if isinstance(values, nw.Series):
+        if values.implementation.is_pandas():
+            return as_times(pd.Index(values.to_native()))
+        if values.dtype not in (nw.Datetime, nw.Date):
+            return None
+        zone = getattr(values.dtype, "time_zone", None)
+        ticks = values.dt.timestamp("us").to_numpy().astype("datetime64[us]")
+        times = pd.DatetimeIndex(ticks, name=values.name)
+        return times.tz_localize("UTC").tz_convert(zone) if zone else times
+    if values.dtype.kind in "mM" or isinstance(values, pd.PeriodIndex):
+        return values
+    if values.dtype != object or pd.api.types.infer_dtype(values) not in ("date", "datetime"):
+        return None
+    return pd.to_datetime(values, utc=len({getattr(t, "tzinfo", None) for t in values}) > 1)
+
+
+def instants(times: Any) -> Any:
+    """With each period as its start."""
+    return times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
+
+
+def levels_of(index: Any) -> Iterator[Any]:
+    return map(index.get_level_values, range(index.nlevels)) if index is not None else iter(())
+
+
 def _time_level(index: Any) -> Any:
-    levels = (index.get_level_values(k) for k in range(index.nlevels))
-    kinds = ("period", "date", "datetime", "datetime64")
-    return next((v for v in levels if v.dtype.kind in "mM" or v.inferred_type in kinds), None)
+    return next((v for v in levels_of(index) if as_times(v) is not None), None)
 
 
 def date_columns(frame: Any) -> list[Any]:
     return [name for name, kind in frame.schema.items() if kind in (nw.Datetime, nw.Date)]
 
 
-def times_of(*tables: Any) -> Any:
-    """The first of these tables' times, as datetime64 or timedelta64, or None.
+def find_times(*tables: Any, besides: Collection[Any] = ()) -> Any:
+    """The first of these tables' times, as a pandas index, or None.
 
     They are a pandas index, a level of one, or else a frame's only column of dates.
     """
-    for index in map(index_of, tables):
-        if index is not None and (level := _time_level(index)) is not None:
-            if level.dtype.kind == "m":
-                return level.to_numpy("timedelta64[us]")
-            level = level.to_timestamp() if hasattr(level, "to_timestamp") else level
-            if level.dtype == object:
-                level = nw.dependencies.get_pandas().to_datetime(level, utc=True)
-            return level.to_numpy("datetime64[us]")
+    for table in tables:
+        for level in levels_of(index_of(table)):
+            if level.name not in besides and (times := as_times(level)) is not None:
+                return times
     for table in filter(nw.dependencies.is_into_dataframe, tables):
         frame = nw.from_native(table, eager_only=True)
-        if len(names := date_columns(frame)) == 1:
-            ticks = frame.get_column(names[0]).dt.timestamp("us").to_numpy()
-            return np.asarray(ticks).astype("datetime64[us]")
+        names = [k for k, kind in frame.schema.items() if not (kind.is_numeric() or k in besides)]
+        found = [as_times(frame.get_column(name)) for name in names]
+        if len(found := [t for t in found if t is not None and t.dtype.kind != "m"]) == 1:
+            return found[0]
     return None
+
+
+def times_of(*tables: Any) -> Any:
+    """`find_times`, as datetime64 in UTC or as timedelta64."""
+    if (times := find_times(*tables)) is None:
+        return None
+    return instants(times).to_numpy("timedelta64[us]" if times.dtype.kind == "m" else "M8[us]")
 
 
 def seconds(times: Any, data: Any) -> Floats:
@@ -100,7 +131,7 @@ def stations_of(*tables: Any) -> Labels | None:
         if index is not None and index.nlevels > 1 and (times := _time_level(index)) is not None:
             others = [
                 level.factorize(sort=True, use_na_sentinel=False)
-                for level in map(index.get_level_values, range(index.nlevels))
+                for level in levels_of(index)
                 if not level.equals(times)
             ]
             codes = np.transpose([codes for codes, _ in others])
