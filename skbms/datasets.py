@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 from sklearn.utils import Bunch
 
 from ._core.types import Floats
+from ._data.reading.long_table import LongTable
 from ._data.reading.record import Record
 from ._utils.validation import check_count, check_number, draw_seeds
 
@@ -127,16 +128,16 @@ def lag_by_date(
     pairs = [(name, lag) for name, days_back in lags.items() for lag in days_back]
     for name, lag in pairs:
         check_count(lag, f"A lag of {name!r}", 0)
-    record = Record.read(daily, [target, *lags], daily=True)
+    record = Record.read(LongTable(daily), dict.fromkeys([target, *lags], False), {}, daily=True)
     days = np.arange(record.length)
-    inputs = {f"{name}_lag{lag}": record.at(name, days - lag) for name, lag in pairs}
-    values = record.at(target, days + lead)
+    inputs = {f"{name}_lag{lag}": record.at(name, 0, days - lag) for name, lag in pairs}
+    values = record.at(target, 0, days + lead)
     if not (complete := ~np.isnan([values, *inputs.values()]).any(axis=0)).any():
         raise ValueError(
             "No day has all of these inputs and the target. Use fewer columns or lags."
         )
-    table = record.frame(
-        days[complete], {k: v[complete] for k, v in {**inputs, target: values}.items()}
+    table = record.table.frame(
+        {}, record.times[complete], {k: v[complete] for k, v in {**inputs, target: values}.items()}
     )
     X, y = nw.from_native(table).select(list(inputs)).to_native(), table[target]
     getattr(y, "attrs", {})["lead"] = lead  # for ForecastDisplay

@@ -1,47 +1,44 @@
-"""Rolling the origin through a record, and verifying against simple forecasts."""
+"""The table of a hindcast."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
 from scipy.special import stdtr
-from sklearn.linear_model import RidgeCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from .._core.distributions.predictive import ErrorForecast
-from .._core.types import Floats, Ints
+from .._core.types import Floats
+from .._data.reading.long_table import positions
 from .._data.reading.record import Record
-from .._stats.robust import lone_outliers
 from .._stats.series import integrated_time
 from .._utils.reports import Report
-from ..metrics import CRPS_LEVELS, crps_by_row
-from ._inputs import Recipe, phase
+from ._baselines import BASELINES
+from ._recipe import Recipe
 
-BASELINES = ("persistence", "climatology", "ridge")
-#: Climatology is by month where the month has this many years' readings behind it.
-_YEARS = 2
 SURE = 0.95
+ALL_SITES = "all sites"
 
 
 class Hindcast(Report):
-    """A row for each lead, over the origins that had all their inputs and were later observed.
+    """A row for each lead, over the forecasts that had any input and were later observed.
 
     Columns: ``n`` forecasts, ``crps``, ``rmse`` and ``coverage``. For each of persistence,
     climatology and ridge regression on the same inputs: ``skill_...``, which is 1 less the ratio
     of the CRPS to theirs, and ``p_...``, the probability that the gain is real. With a threshold:
     ``brier``, and ``brier_skill`` against climatology.
 
+    A list of targets adds the column ``target``, and a network adds ``site``. Its first rows are
+    for "all sites", whose skill measures each site's CRPS in that site's own size.
+
     Attributes
     ----------
     forecasts : dict
-        For each lead, a dict of arrays: the valid ``time``, ``observed``, ``mean``, ``lower``,
-        ``upper`` and ``p_above``.
-    target : str
-    threshold : float or None
-    coverage : float
+        For each lead, a dict of arrays: any ``target`` and ``site``, the valid ``time``,
+        ``observed``, ``mean``, ``lower``, ``upper``, ``crps``, ``threshold`` and ``p_above``.
+    target, threshold, coverage
+        As they were given.
+    observed_ahead : list
+        The columns whose future was taken as observed, for want of archived forecasts.
 
     Examples
     --------
@@ -57,8 +54,9 @@ class Hindcast(Report):
 
     forecasts: dict[int, dict[str, Any]]
     target: Any
-    threshold: float | None
-    coverage: float
+    threshold: Any
+    coverage: Any
+    observed_ahead: list[Any]
 
     def at(self, lead: int | None) -> tuple[int, dict[str, Any]]:
         """A lead and its forecasts.
@@ -72,120 +70,144 @@ class Hindcast(Report):
             raise ValueError(f"There is no lead {lead}. The leads are {list(self.forecasts)}.")
         return lead, self.forecasts[lead]
 
+    def select(self, site: Any = None, target: Any = None) -> Hindcast:
+        """The hindcast of one site or one target, which the plots can draw.
 
-def _climatology(past: Record, target: Any, times: Any, y: Floats, limit: float) -> Floats:
-    """Each row's CRPS, and its probability of passing the limit."""
-    known = np.flatnonzero(~np.isnan(past.series[target]))
-    values, seen = past.series[target][known], past.clock.times(known)
-    months, out = (12 * phase(times)).astype(int), np.empty((2, len(y)))
-    for month in np.unique(months):
-        alike, rows = (12 * phase(seen)).astype(int) == month, months == month
-        enough = len(np.unique(seen[alike].astype("datetime64[Y]"))) >= _YEARS and alike.sum() >= 10
-        sample = values[alike] if enough else values
-        out[0, rows] = crps_by_row(y[rows], np.quantile(sample, CRPS_LEVELS)[None])
-        out[1, rows] = np.mean(sample > limit)
-    return out
+        Parameters
+        ----------
+        site : label, default=None
+            None keeps every site.
+        target : str, default=None
+            None keeps every target.
+        """
+        part = self
+        for name, label in (("site", site), ("target", target)):
+            if label is not None and (name in part or name == "site" or label != part.target):
+                part = part._only(name, label)
+        return part
+
+    def _check_single(self, *names: str) -> None:
+        if several := [name for name in names if len(set(self.get(name, ())) - {ALL_SITES}) > 1]:
+            raise ValueError(
+                f"This hindcast has more than one {several[0]}. Choose with "
+                f"hindcast.select({several[0]}=...)."
+            )
+
+    def _overall(self) -> dict[str, Any]:
+        """The rows that are over all the sites."""
+        rows = self["site"] == ALL_SITES if "site" in self else slice(None)
+        return {name: values[rows] for name, values in self.items()}
+
+    def _only(self, name: str, label: Any) -> Hindcast:
+        labels = list(dict.fromkeys(self.get(name, [])))
+        if (place := positions([label], labels)[0]) < 0:
+            raise ValueError(f"This hindcast has no {name} {label!r}. It has {labels or 'one'}.")
+
+        def kept(columns: dict[str, Any]) -> dict[str, Any]:
+            rows = columns[name] == labels[place]
+            return {key: values[rows] for key, values in columns.items() if key != name}
+
+        part = copy(self)
+        del part[name]
+        part |= kept(self)
+        leads = np.unique(part["lead"]).tolist()
+        part.forecasts, part.verdict = {k: kept(self.forecasts[k]) for k in leads}, _verdict(part)
+        part.target = labels[place] if name == "target" else self.target
+        return part
 
 
-def _baselines(
-    recipe: Recipe, record: Record, end: int, origins: Ints, lead: int, y: Floats
-) -> Iterator[tuple[str, Floats]]:
-    """The CRPS of persistence and ridge, each with the spread of its own past errors."""
-    past, before = record.before(end), np.arange(max(end - lead, 0))
-    series = {k: np.where(lone_outliers(v), np.nan, v) for k, v in past.series.items()}
-    past = replace(past, series=series)
-    inputs, seen = recipe.build(past, before, lead), past.at(recipe.target, before + lead)
-    complete = ~np.isnan(inputs).any(axis=1) & ~np.isnan(seen)
-    ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-3, 4, 15)))
-    ridge.fit(inputs[complete], seen[complete])
-    errors = seen[complete] - ridge.predict(inputs[complete])
-    found = {"ridge": (ridge.predict(recipe.build(record, origins, lead)), errors)}
-    changes = seen - past.at(recipe.target, before)
-    found["persistence"] = record.at(recipe.target, origins) + (0 if lead else np.nan), changes
-    for name, (point, errors) in found.items():
-        forecast = ErrorForecast(point, np.sort(np.r_[errors[~np.isnan(errors)], 0.0]))
-        yield name, crps_by_row(y, forecast.ensemble(CRPS_LEVELS))
+def _gain(rows: Any, name: str, lead: int) -> tuple[float, float]:
+    """The skill, and the chance that it is above 0, by the test of Diebold and Mariano (1995).
 
-
-def _gain(ours: Floats, theirs: Floats, lead: int) -> tuple[float, float]:
-    """The skill, and the chance that it is above 0, by the test of Diebold and Mariano (1995)."""
-    both = ~np.isnan(theirs)
-    gains = (theirs - ours)[both]
-    if len(gains) < 2 or not theirs[both].any() or not np.ptp(gains):
+    Sites share their weather, so a time is one case.
+    """
+    rows = rows[rows[name].notna()]
+    units = rows["unit"].groupby(rows["site"]).transform("mean")
+    ours, theirs = (
+        (rows[k] / units).groupby(rows["slot"]).sum().to_numpy() for k in ("crps", name)
+    )
+    if len(gains := theirs - ours) < 2 or not theirs.any() or not np.ptp(gains):
         return np.nan, np.nan
     n = max(len(gains) / max(integrated_time(gains), lead / 2), 2)
-    return gains.sum() / theirs[both].sum(), stdtr(n - 1, gains.mean() / gains.std(ddof=1) * n**0.5)
+    return gains.sum() / theirs.sum(), stdtr(n - 1, gains.mean() / gains.std(ddof=1) * n**0.5)
 
 
-def _row(lead: int, found: dict[str, Any], threshold: float | None) -> dict[str, Any]:
-    y = found["observed"]
-    row = {"lead": lead, "n": len(y), "crps": found["crps"].mean()}
-    row["rmse"] = np.sqrt(np.mean((found["mean"] - y) ** 2))
-    row["coverage"] = np.mean((found["lower"] <= y) & (y <= found["upper"]))
+def _scores(rows: Any, lead: int, bands: Sequence[str], limits: Sequence[str]) -> dict[str, Any]:
+    y = rows["observed"]
+    row = {"lead": lead, "n": len(y), "crps": rows["crps"].mean()}
+    row["rmse"] = np.sqrt(np.mean((rows["mean"] - y) ** 2))
+    for k in bands:
+        row[f"coverage{k}"] = y.between(rows[f"lower{k}"], rows[f"upper{k}"]).mean()
     for name in BASELINES:
-        row[f"skill_{name}"], row[f"p_{name}"] = _gain(found["crps"], found[name], lead)
-    if threshold is not None:
-        ours, usual = (np.mean((found[key] - (y > threshold)) ** 2) for key in ("p_above", "usual"))
-        row |= {"brier": ours, "brier_skill": 1 - ours / usual if usual else np.nan}
+        row[f"skill_{name}"], row[f"p_{name}"] = _gain(rows, name, lead)
+    for k in limits:
+        passed = (y > rows[f"threshold{k}"]).astype(float).where(rows[f"threshold{k}"].notna())
+        ours, usual = (((rows[key + k] - passed) ** 2).mean() for key in ("p_above", "usual"))
+        row |= {f"brier{k}": ours, f"brier_skill{k}": 1 - ours / usual if usual else np.nan}
     return row
 
 
-def _verdict(columns: dict[str, Any]) -> str:
+def _verdict(hindcast: Hindcast) -> str:
+    columns = hindcast._overall()
     count, chances = len(columns["lead"]), {name: columns[f"p_{name}"] for name in BASELINES}
     wins = [f"{k} at {(p >= SURE).sum()}" for k, p in chances.items() if not np.isnan(p).all()]
     losses = [
         f"{k} at {(p <= 1 - SURE).sum()}" for k, p in chances.items() if (p <= 1 - SURE).any()
     ]
-    verdict = f"Of {count} lead{'s' * (count > 1)}, it surely beats {', '.join(wins) or 'nothing'}."
+    of = f"Of {count} lead{'s' * (count > 1)}{' and targets' * ('target' in columns)}"
+    verdict = f"{of}{', over all the sites' * ('site' in columns)}, it surely beats "
+    verdict += f"{', '.join(wins) or 'nothing'}."
     return verdict + f" It surely loses to {', '.join(losses)}." * bool(losses)
 
 
-def roll(
-    model: Any,
+def tabulate(
+    found: Any,
     recipe: Recipe,
-    given: Record,
-    first: int,
-    refit: int | None,
-    threshold: float | None,
-    levels: Floats,
+    record: Record,
+    bands: dict[str, Floats],
+    limits: dict[str, Floats],
+    observed: Sequence[Any],
 ) -> Hindcast:
-    """``model`` is a LagForecaster that has seen nothing from step ``first`` on. It is updated."""
-    parts: dict[int, list[dict[str, Any]]] = defaultdict(list)
-    limit = 0.0 if threshold is None else threshold
-    for end in range(first, given.length, refit or given.length):
-        if end > first:
-            model._learn(given.before(end), model.result_)
-        record = given.without_codes(model.schema_)
-        for lead, fitted in zip(model.leads_, model.result_, strict=True):
-            origins = np.arange(end, min(end + (refit or record.length), record.length))
-            inputs, y = (
-                recipe.build(record, origins, lead),
-                record.at(recipe.target, origins + lead),
-            )
-            if not (rows := ~np.isnan(inputs).any(axis=1) & ~np.isnan(y)).any():
-                continue
-            origins, y, times = origins[rows], y[rows], record.clock.times(origins[rows] + lead)
-
-            def figures(batch: slice, f: Any, y: Floats = y) -> Floats:
-                above = 1 - f.cdf(np.full((len(y[batch]), 1), limit))
-                crps = crps_by_row(y[batch], f.ensemble(CRPS_LEVELS))
-                return np.c_[f.point(), f.quantiles(levels), above, crps]
-
-            values = fitted.read(model._table(record, origins, inputs[rows]), figures)
-            part = dict(zip(("mean", "lower", "upper", "p_above", "crps"), values.T, strict=True))
-            usual = _climatology(record.before(end), recipe.target, times, y, limit)
-            part |= {"time": times, "observed": y, "climatology": usual[0], "usual": usual[1]}
-            parts[lead].append(part | dict(_baselines(recipe, record, end, origins, lead, y)))
-    if len(parts) < len(model.leads_):
-        raise ValueError("No step after `start` has all its inputs and a later reading to verify.")
-    found = {
-        k: {n: np.concatenate([p[n] for p in ps]) for n in ps[0]} for k, ps in sorted(parts.items())
-    }
-    table = [_row(lead, each, threshold) for lead, each in found.items()]
+    """``found`` is from `Stretch.forecasts`. The ``observed`` columns were not forecast."""
+    found = found.sort_values(["target", "site", "slot"])
+    names = {"target": np.fromiter(recipe.targets, object)} if recipe.listed else {}
+    parts = [found]
+    if recipe.site is not None:
+        names["site"] = np.fromiter([*record.sites, ALL_SITES], object)
+        parts = [found.assign(part=-1), found.assign(part=found["site"])]
+    table = [
+        {"target": t, "site": site} | _scores(rows, lead, list(bands), list(limits))
+        for part in parts
+        for (t, site, lead), rows in part.groupby(
+            ["target", "part" if "part" in part else "site", "lead"]
+        )
+    ]
     columns = {name: np.array([row[name] for row in table]) for name in table[0]}
-    formats = {name: ".2f" for name in columns if name.startswith(("skill", "p_", "cov", "brier_"))}
-    result = Hindcast(columns, _verdict(columns), formats=formats)
-    shown = ["time", "observed", "mean", "lower", "upper"] + ["p_above"] * (threshold is not None)
-    result.forecasts = {lead: {name: each[name] for name in shown} for lead, each in found.items()}
-    result.target, result.threshold, result.coverage = recipe.target, threshold, np.ptp(levels)
+    labels = {name: columns.pop(name) for name in ("target", "site")}
+    columns = {name: known[labels[name]] for name, known in names.items()} | columns
+    notes = []
+    if observed:
+        notes.append(
+            f"The future of {', '.join(map(str, observed))} was taken as observed, so real "
+            "forecasts of it will score worse."
+        )
+    if unverified := [
+        record.sites[k] for k in np.setdiff1d(range(len(record.sites)), found["site"])
+    ]:
+        notes.append(f"No forecast was verified at {', '.join(map(str, unverified))}.")
+    brief = ("skill", "p_", "cov", "brier_skill")
+    formats = {name: ".2f" for name in columns if name.startswith(brief)}
+    result = Hindcast(columns, "", notes, formats)
+    result.verdict = _verdict(result)
+    shown = [k for k in found if k.startswith(("observed", "mean", "lower", "upper", "crps"))]
+    shown += [key + suffix for suffix in limits for key in ("threshold", "p_above")]
+    zone, times = record.table.times.tz, record.clock.times
+    times = times.tz_localize(None).to_numpy() if zone is None else times.tz_convert(zone)
+    result.observed_ahead = list(observed)
+    result.forecasts = {
+        int(lead): {name: known[rows[name]] for name, known in names.items()}
+        | {"time": times[rows["slot"]]}
+        | {name: rows[name].to_numpy(copy=True) for name in shown}
+        for lead, rows in found.groupby("lead")
+    }
     return result

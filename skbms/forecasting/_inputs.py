@@ -1,101 +1,118 @@
-"""The inputs of a forecast, read from a record."""
+"""The inputs of forecasts, read from a record and from what is expected after it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._core.types import Flags, Floats, Ints
-from .._data.reading.record import Record
-from .._utils.validation import check_count
-
-Steps = Mapping[Any, Sequence[int]]
-
-#: A rolling mean needs readings at this share of its steps.
-_COVERED = 0.75
-_YEAR = np.timedelta64(31_556_952, "s")
+from .._data.features.calendar import cycle_columns
+from .._data.reading.long_table import is_missing, positions
+from .._data.reading.record import Record, is_blank
+from ._recipe import COVERED, Input, Recipe
 
 
-def _pairs(steps: Steps | None, name: str, least: int) -> list[tuple[Any, int]]:
-    if not isinstance(steps, Mapping | None):
-        raise TypeError(f"{name} must be a dict such as {{'flow': [1, 7]}}, got {steps!r}.")
-    pairs = [(column, k) for column, ks in (steps or {}).items() for k in np.ravel(ks).tolist()]
-    for column, k in pairs:
-        check_count(k, f"Each of {name}[{column!r}]", least)
-    return pairs
+class Cases(NamedTuple):
+    """For each row, where and when its forecast is issued, and any weather that it assumes."""
 
-
-def _rolling_mean(record: Record, column: Any, origins: Ints, width: int) -> Floats:
-    values = record.series[column]
-    known = ~np.isnan(values)
-    totals = np.pad(np.cumsum([np.where(known, values, 0), known], axis=1), [(0, 0), (1, 0)])
-    total, count = totals[:, origins + 1] - totals[:, (origins + 1 - width).clip(min=0)]
-    return np.where(count >= _COVERED * width, total / count.clip(min=1), np.nan)
-
-
-def phase(times: Any, period: Any = _YEAR) -> Floats:
-    """From 0 to 1."""
-    return np.asarray((times - np.datetime64("2000-01-01")) / period % 1)
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """Each list holds a column and a number of steps."""
-
-    target: Any
-    lags: list[tuple[Any, int]]
-    means: list[tuple[Any, int]]
-    sums: list[tuple[Any, int]]
-    ahead: list[tuple[Any, int]]
-    season: bool
+    site: Ints
+    origin: Ints
+    issue: Ints | None = None
+    member: Ints | None = None
 
     @classmethod
-    def of(cls, forecaster: Any) -> Recipe:
-        f = forecaster
-        unstated = f.lags is None and not (f.means or f.sums or f.ahead)
-        lags = _pairs({f.target: [0, 1, 2]} if unstated else f.lags, "lags", 0)
-        rolling = _pairs(f.means, "means", 1), _pairs(f.sums, "sums", 1)
-        recipe = cls(f.target, lags, *rolling, _pairs(f.ahead, "ahead", 0), bool(f.season))
-        if not recipe.names:
-            raise ValueError("There are no inputs. Give lags, means, sums, ahead or season.")
-        if f.target in dict(recipe.ahead):
-            raise ValueError(f"The target {f.target!r} cannot be known ahead. Put it in lags.")
-        today = (f.target, 0) in lags or f.target in dict(recipe.means + recipe.sums)
-        if today and 0 in np.ravel(f.leads):
-            raise ValueError(
-                f"At lead 0 the target {f.target!r} is what is forecast, so its present value "
-                "cannot be an input. Give other lags, or use leads from 1."
-            )
-        return recipe
+    def every(cls, record: Record, origins: Ints) -> Cases:
+        """In order of time."""
+        count = len(record.sites)
+        return cls(np.tile(np.arange(count), len(origins)), np.repeat(origins, count))
+
+    def take(self, rows: Any) -> Cases:
+        return Cases(*(None if field is None else field[rows] for field in self))  # type: ignore[arg-type]
+
+
+def _rolling_means(values: Floats, ends: Ints, width: int) -> Floats:
+    """Each window is summed apart, so that one huge value cannot swamp the later ones."""
+    start = max(int(ends.min()) + 1 - width, 0)
+    part = values[start : ends.max() + 1]
+    known, window = ~np.isnan(part), np.ones(min(width, len(part)))
+    total, count = np.convolve(np.where(known, part, 0), window), np.convolve(known, window)
+    return np.where(count >= COVERED * width, total / count.clip(min=1), np.nan)[ends - start]
+
+
+class Inputs:
+    """A row for each case. ``coming`` holds series shaped (issue, member, site, step from 1)."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        record: Record,
+        lead: int,
+        cases: Cases,
+        coming: Mapping[Any, Any] | None = None,
+    ) -> None:
+        self.recipe, self.record, self.lead, self.cases = recipe, record, lead, cases
+        self.readings = {each: self._read(each, coming or {}) for each in recipe.inputs(lead)}
+
+    def _sites(self, each: Input) -> Ints:
+        """Where each case reads it."""
+        sites = self.record.sites
+        if each.link is None and each.site is None:
+            return self.cases.site
+        others = (
+            [each.site] * len(sites) if each.link is None else self.record.attributes[each.link]
+        )
+        return positions(others, sites)[self.cases.site]
+
+    def _read(self, each: Input, coming: Mapping[Any, Any]) -> Any:
+        record, cases, sites = self.record, self.cases, self._sites(each)
+
+        def at(step: int) -> Any:
+            if step < 1 or each.column not in coming:
+                return record.at(each.column, sites, cases.origin + step)
+            expected = coming[each.column][cases.issue, cases.member, sites, step - 1]
+            return np.where(sites < 0, np.nan, expected)
+
+        if each.kind == "lag":
+            return at(-each.near)
+        if each.kind == "ahead":
+            steps = [at(self.lead - k) for k in range(each.near, each.far + 1)]
+            return steps[0] if each.width == 1 else np.mean(steps, axis=0)
+        means = np.full(len(sites), np.nan)
+        for site in np.unique(sites[sites >= 0]):
+            rows, series = sites == site, record.series[each.column][site]
+            means[rows] = _rolling_means(series, cases.origin[rows], each.width)
+        return means * each.width if each.kind == "sum" else means
 
     @property
-    def measured(self) -> list[tuple[Any, int]]:
-        """The inputs that come from the record up to the origin. They are the first ones."""
-        return self.lags + self.means + self.sums
+    def usable(self) -> Flags:
+        """The rows that have any reading at all. No one sensor can cost a row."""
+        lacking = [is_missing(values) for values in self.readings.values()]
+        return ~np.all(lacking, axis=0) if lacking else np.ones(len(self.cases.site), dtype=bool)
 
     @property
-    def columns(self) -> list[Any]:
-        return [self.target, *(column for column, _ in self.measured + self.ahead)]
+    def guessed(self) -> dict[str, Flags]:
+        """Where each input is unknown. A site with no other site to read lacks nothing."""
+        found = {}
+        for each, values in self.readings.items():
+            links = self.record.attributes.get(each.link)
+            linked = True if links is None else ~is_blank(links)[self.cases.site]
+            found[each.name] = is_missing(values) & linked
+        static = {str(k): self.record.attributes[k] for k in self.recipe.static}
+        return found | {k: is_missing(values)[self.cases.site] for k, values in static.items()}
 
-    @property
-    def names(self) -> list[str]:
-        kinds = {"lag": self.lags, "mean": self.means, "sum": self.sums, "ahead": self.ahead}
-        names = [f"{column}_{kind}{k}" for kind, pairs in kinds.items() for column, k in pairs]
-        return names + ["season_sin", "season_cos"] * self.season
-
-    def build(self, record: Record, origins: Ints, lead: int) -> Floats:
-        """A row for each origin."""
-        columns = [record.at(column, origins - k) for column, k in self.lags]
-        columns += [_rolling_mean(record, column, origins, k) for column, k in self.means]
-        columns += [k * _rolling_mean(record, column, origins, k) for column, k in self.sums]
-        columns += [record.at(column, origins + lead - k) for column, k in self.ahead]
-        if self.season:
-            angle = 2 * np.pi * phase(record.clock.times(origins + lead))
-            columns += [np.sin(angle), np.cos(angle)]
-        return np.column_stack(columns)
-
-    def usable(self, inputs: Floats) -> Flags:
-        """The rows to learn from: those with at least half of their readings."""
-        count = len(self.measured) + len(self.ahead)
-        return np.asarray(np.isnan(inputs).sum(axis=1) <= count / 2)
+    def frame(self, rows: Any = slice(None)) -> Any:
+        """In pandas, indexed by any site and by the time of issue."""
+        recipe, record, cases = self.recipe, self.record, self.cases.take(rows)
+        columns = {each.name: values[rows] for each, values in self.readings.items()}
+        columns |= cycle_columns(record.clock.times[cases.origin + self.lead], recipe.cycles)
+        columns |= {str(k): record.attributes[k][cases.site] for k in recipe.static}
+        index = record.clock.times[cases.origin].rename(record.table.times.name or "time")
+        if recipe.site is not None:
+            names = np.array(list(map(str, record.sites)), dtype=object)[cases.site]
+            columns[str(recipe.site)] = names
+            index = pd.MultiIndex.from_arrays([names, index], names=[recipe.site, index.name])
+        for name, values in columns.items():
+            if values.dtype == object:
+                columns[name] = pd.Categorical(np.where(is_blank(values), None, values))
+        return pd.DataFrame(columns, index)

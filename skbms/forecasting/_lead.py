@@ -1,16 +1,17 @@
-"""The model for one lead, whether or not its estimator has a spread of its own."""
+"""The model for one target and lead, whether or not its estimator has a spread of its own."""
 
 from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 from scipy.special import ndtri
 from sklearn.base import clone
 
 from .._core.distributions.predictive import ErrorForecast
-from .._core.types import Floats, Ints
-from .._data.reading.frames import read_columns
+from .._core.types import Flags, Floats, Ints
+from .._data.reading.long_table import positions
 from .._estimators.bayesian import BayesianNetwork
 from .._estimators.predictive import read_forecasts
 from .._fit.warm_start import RowsLostError
@@ -18,33 +19,52 @@ from .._stats.robust import lone_outliers
 from .._storage.stored import RECORDS
 from .._utils.wrappers import final_step, innermost, template_model
 from ..metrics import pit_values
+from ._plain import Plain
 
-#: A regressor without a spread gets its errors on this last share of the rows, unseen.
+#: A regressor without a spread gets its errors on this last share of each site's rows, unseen.
 _HELD_OUT = 0.25
+#: A site's own errors count as much as the network's once it has this many.
+_TRUSTED = 10
 
 
 class Examples(NamedTuple):
-    """Training rows in time order. X is a frame in the record's library."""
+    """Training rows in time order."""
 
     X: Any
     y: Floats
-    origins: Ints
+    site: Ints
+    origin: Ints
 
 
 class Lead(NamedTuple):
     estimator: Any
     errors: Floats | None  # sorted, for an estimator without a spread
+    plain: Plain | None = None
+    spreads: tuple[list[str], Floats] | None = None  # sites, and what multiplies their errors
+
+    def table(self, X: Any) -> Any:
+        """As the estimator takes it."""
+        return X if self.plain is None else self.plain.transform(X)
 
     def read(self, X: Any, read: Any) -> Floats:
         """What ``read`` makes of each batch of rows and its `Forecast`."""
         if self.errors is None:
-            return read_forecasts(self.estimator, X, read)
-        return read(slice(len(X)), ErrorForecast(self.estimator.predict(X), self.errors))
+            return read_forecasts(self.estimator, self.table(X), read)
+        spread = np.ones(len(X))
+        if self.spreads is not None:
+            names, spreads = self.spreads
+            spread = np.r_[spreads, 1][positions(X.index.levels[0], names)][X.index.codes[0]]
+        point = self.estimator.predict(self.table(X))
+        return read(slice(0, len(X)), ErrorForecast(point, self.errors, spread))
+
+    def is_extrapolating(self, X: Any) -> Flags | None:
+        model, inputs = innermost(self.estimator, self.table(X), "is_extrapolating")
+        return model.is_extrapolating(inputs) if hasattr(model, "is_extrapolating") else None
 
     def scores(self, examples: Examples, rng: Generator) -> Floats:
         """The normal score of each training row's error."""
         if self.errors is None:
-            chances = pit_values(self.estimator, examples.X, examples.y, rng)
+            chances = pit_values(self.estimator, self.table(examples.X), examples.y, rng)
         else:
             chances = self.read(examples.X, lambda rows, f: f.cdf(examples.y[rows, None])[:, 0])
         return np.asarray(ndtri(chances.clip(1e-3, 1 - 1e-3)))
@@ -53,15 +73,29 @@ class Lead(NamedTuple):
 RECORDS["Lead"] = Lead
 
 
-def fit_lead(examples: Examples, estimator: Any) -> Lead:
-    X, y, _ = examples
-    fitted = clone(estimator).fit(X, y)
-    if hasattr(innermost(fitted, None, "predict_interval")[0], "predict_interval"):
-        return Lead(fitted, None)
-    cut = int(len(y) * (1 - _HELD_OUT))
-    errors = y[cut:] - clone(estimator).fit(X[:cut], y[:cut]).predict(X[cut:])
-    slips = np.any([lone_outliers(values) for values in (y, *read_columns(X).numbers.T)], axis=0)
-    return Lead(fitted, np.sort(errors if slips[cut:].all() else errors[~slips[cut:]]))
+def _with_errors(lead: Lead, examples: Examples, template: Any) -> Lead:
+    X, y, site = lead.table(examples.X), examples.y, examples.site
+    turn = pd.Series(site).groupby(site).cumcount().to_numpy()
+    late = turn >= (np.bincount(site) * (1 - _HELD_OUT)).astype(int)[site]
+    errors = y - np.ravel(clone(template).fit(X[~late], y[~late]).predict(X))
+    numbers = examples.X.select_dtypes("number").to_numpy().T
+    slips = np.any([lone_outliers(values) for values in (y, *numbers)], axis=0)
+    rows = late if slips[late].all() else late & ~slips
+    if X.index.nlevels == 1:
+        return lead._replace(errors=np.sort(errors[rows]))
+    errors, names, codes = errors[rows], X.index.levels[0], X.index.codes[0][rows]
+    sizes = abs(errors) / (abs(errors).mean() or 1.0)
+    total, count = (np.bincount(codes, weight, len(names)) for weight in (sizes, None))
+    spreads = (total + _TRUSTED) / (count + _TRUSTED)
+    return lead._replace(errors=np.sort(errors / spreads[codes]), spreads=(list(names), spreads))
+
+
+def fit_lead(examples: Examples, template: Any) -> Lead:
+    lead = Lead(clone(template), None, Plain.suiting(template, examples.X))
+    lead.estimator.fit(lead.table(examples.X), examples.y)
+    if hasattr(innermost(lead.estimator, None, "predict_interval")[0], "predict_interval"):
+        return lead
+    return _with_errors(lead, examples, template)
 
 
 def update_lead(examples: Examples, lead: Lead, template: Any) -> Lead:
@@ -70,12 +104,12 @@ def update_lead(examples: Examples, lead: Lead, template: Any) -> Lead:
     network, given = final_step(estimator)[0], template_model(template)
     if not isinstance(network, BayesianNetwork) or network.result_.history is None:
         return fit_lead(examples, template)
-    estimator = deepcopy(estimator)
-    network = final_step(estimator)[0]  # in which a search stated the share that it found
+    lead = Lead(deepcopy(estimator), None, Plain.suiting(template, examples.X))
+    network = final_step(lead.estimator)[0]  # in which a search stated the share that it found
     network.set_params(warm_start=True, effective_n_samples=given.effective_n_samples)
     try:
-        estimator.fit(examples.X, examples.y)
+        lead.estimator.fit(lead.table(examples.X), examples.y)
     except RowsLostError:  # the times show that the record is whole, so its values were revised
         return fit_lead(examples, template)
     searched = given is not final_step(template)[0]
-    return fit_lead(examples, template) if searched and network._met_news else Lead(estimator, None)
+    return fit_lead(examples, template) if searched and network._met_news else lead

@@ -1,5 +1,6 @@
 """What every Display shares."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -52,17 +53,30 @@ def literal(text: Any) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
+def say_what_was_observed(ax: Any, columns: Sequence[Any]) -> None:
+    """On a plot of a hindcast that had no forecasts of these."""
+    if columns:
+        text = literal(f"Future {', '.join(map(str, columns))} taken as observed")
+        box = {"facecolor": "w", "edgecolor": "none", "alpha": 0.8, "pad": 1}
+        ax.annotate(text, (0.99, 0.02), xycoords=ax.transAxes, ha="right", color="C3", bbox=box)
+
+
 def name_ticks(ax: Any, names: list[str]) -> None:
     crowded = sum(map(len, names)) > 40
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(range(len(names)), [literal(name) for name in names], **slant)
 
 
-def date_axis(ax: Any) -> None:
+def on_the_wall(times: Any) -> Any:
+    """Times with a zone as its clocks showed them, which matplotlib would show in UTC."""
+    return times.tz_localize(None).to_numpy() if hasattr(times, "tz") else times
+
+
+def date_axis(ax: Any, most: int = 9) -> None:
     """Short labels, which do not collide."""
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=4, maxticks=9))
+    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=most // 2, maxticks=most))
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
 

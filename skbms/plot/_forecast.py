@@ -1,5 +1,6 @@
 """Plots of forecasts against observations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,8 +13,9 @@ from .._estimators.predictive import read_forecasts, read_observed
 from .._stats.series import autocorrelation
 from .._utils.validation import central_levels
 from ..forecasting import Hindcast
+from ..forecasting._thresholds import read_coverages
 from ..metrics import pit_values
-from ._display import Display, date_axis, literal
+from ._display import Display, date_axis, literal, on_the_wall, say_what_was_observed
 
 
 def _in_time_order(X: Any, y: Any, count: int) -> tuple[Any, Any]:
@@ -45,6 +47,8 @@ class ForecastDisplay(Display):
         The probability inside each central interval.
     name : str, default="y"
         The label of the vertical axis.
+    observed_ahead : list, default=()
+        Inputs whose future was taken as observed, which the plot then says.
 
     Examples
     --------
@@ -61,6 +65,7 @@ class ForecastDisplay(Display):
     observed: Floats | None = None
     coverage: float = 0.9
     name: str = "y"
+    observed_ahead: Sequence[Any] = ()
 
     _panel_size = (10.0, 3.8)
 
@@ -113,17 +118,24 @@ class ForecastDisplay(Display):
         Parameters
         ----------
         hindcast : Hindcast
-            From `LagForecaster.hindcast`.
+            Of one site and target: see `Hindcast.select`. Its widest interval is drawn.
         lead : int, default=None
             Which lead. None is the longest.
         ax : matplotlib Axes, or one for each panel, default=None
             Where to draw. None makes a new figure.
         """
+        return cls._of(hindcast, lead).plot(ax)
+
+    @classmethod
+    def _of(cls, hindcast: Hindcast, lead: int | None) -> Self:
+        hindcast._check_single("site", "target")
         lead, found = hindcast.at(lead)
-        interval, name = np.c_[found["lower"], found["upper"]], f"{hindcast.target} at lead {lead}"
+        suffix, levels = max(read_coverages(hindcast.coverage).items(), key=lambda k: k[1][1])
+        interval = np.c_[found[f"lower{suffix}"], found[f"upper{suffix}"]]
+        values = on_the_wall(found["time"]), found["mean"], interval, found["observed"]
         return cls(
-            found["time"], found["mean"], interval, found["observed"], hindcast.coverage, name
-        ).plot(ax)
+            *values, np.ptp(levels), f"{hindcast.target} at lead {lead}", hindcast.observed_ahead
+        )
 
     def _draw(self, *axes: Any) -> None:
         (ax,), steps = axes, np.diff(self.x)
@@ -139,6 +151,7 @@ class ForecastDisplay(Display):
         ax.set(ylabel=literal(self.name), xlabel="Row" if self.x.dtype.kind == "i" else None)
         if self.x.dtype.kind == "M":
             date_axis(ax)
+        say_what_was_observed(ax, self.observed_ahead)
         ax.legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 1), frameon=False)
 
 

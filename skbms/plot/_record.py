@@ -1,5 +1,6 @@
 """Plots of a forecaster: today's fan, skill by lead, and the reliability of probabilities."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,15 +10,37 @@ from sklearn.base import is_classifier
 
 from .._core.types import Floats
 from .._data.reading.arguments import read_classes
-from .._data.reading.record import Record
+from .._data.reading.clock import in_zone
+from .._data.reading.long_table import positions
 from .._estimators.predictive import read_forecasts, read_observed
 from .._stats.series import integrated_time
 from .._utils.validation import check_count
 from ..forecasting import Hindcast, LagForecaster
-from ..forecasting._hindcast import BASELINES, SURE
-from ._display import Display, date_axis, literal
+from ..forecasting._baselines import BASELINES
+from ..forecasting._hindcast import SURE
+from ..forecasting._today import Today
+from ._display import Display, date_axis, literal, on_the_wall, say_what_was_observed
 
 _BANDS = (0.9, 0.5)
+_WARNING_COLOURS = ("C1", "C3", "C4", "C5")
+
+
+def chosen(label: Any, labels: Sequence[Any], name: str) -> int:
+    """The place of a site or a target, which may go unsaid if there is only one."""
+    place = int(positions([label], labels)[0]) if label is not None or len(labels) > 1 else 0
+    if place < 0:
+        raise ValueError(f"Choose the {name} to draw, among {list(labels)[:20]}. Got {label!r}.")
+    return place
+
+
+def draw_thresholds(ax: Any, threshold: Any) -> None:
+    """A number, or a dict of them by name."""
+    levels = threshold if isinstance(threshold, Mapping) else {"threshold": threshold}
+    for k, (name, level) in enumerate(levels.items()):
+        if level is not None and not np.isnan(level):
+            colour = _WARNING_COLOURS[k % len(_WARNING_COLOURS) if len(levels) > 1 else 1]
+            label = literal(name if name == f"{level:.12g}" else f"{name} {level:g}")
+            ax.axhline(level, color=colour, linestyle="--", linewidth=1, label=label)
 
 
 @dataclass
@@ -38,8 +61,8 @@ class FanDisplay(Display):
         For each coverage, bounds shaped (n_leads, 2).
     name : str, default="y"
         The label of the vertical axis.
-    threshold : float, default=None
-        A level to mark.
+    threshold : float or dict, default=None
+        A level to mark, or several by name.
 
     Examples
     --------
@@ -58,7 +81,7 @@ class FanDisplay(Display):
     median: Floats
     bands: dict[float, Floats]
     name: str = "y"
-    threshold: float | None = None
+    threshold: Any = None
 
     _panel_size = (8.0, 3.8)
 
@@ -69,8 +92,10 @@ class FanDisplay(Display):
         record: Any,
         *,
         history: int | None = None,
-        threshold: float | None = None,
+        threshold: Any = None,
         future: Any = None,
+        site: Any = None,
+        target: Any = None,
         ax: Any = None,
     ) -> Self:
         """Draw the forecast from a record's last row.
@@ -83,32 +108,40 @@ class FanDisplay(Display):
             Readings at a regular step, with a time index or one column of dates.
         history : int, default=None
             The number of past steps shown. None is four times the longest lead.
-        threshold : float, default=None
-            A level to mark.
+        threshold : float, list or dict, default=None
+            Levels to mark, as in `LagForecaster.forecast`.
         future : DataFrame, default=None
             The columns in the forecaster's ``ahead``, at the times after the record's last.
+        site, target : label, default=None
+            Which to draw, if there are several.
         ax : matplotlib Axes, or one for each panel, default=None
             Where to draw. None makes a new figure.
         """
-        return cls._of(forecaster, record, history, threshold, future).plot(ax)
+        check_count(history, "history", optional=True)
+        today = forecaster._today(record, future)
+        fans = cls._of(today, chosen(target, today.recipe.targets, "target"), history, threshold)
+        return fans[chosen(site, today.sites.names, "site")].plot(ax)
 
     @classmethod
-    def _of(
-        cls, forecaster: Any, record: Any, history: int | None, threshold: float | None, future: Any
-    ) -> Self:
-        check_count(history, "history", optional=True)
-        tables = {c: forecaster.forecast(record, coverage=c, future=future) for c in _BANDS}
-        bands = {c: np.column_stack([t["lower"], t["upper"]]) for c, t in tables.items()}
-        read, leads = (
-            Record.read(record, [forecaster.target], step=forecaster.step_).without_codes(
-                forecaster.schema_
-            ),
-            np.array(forecaster.leads_),
-        )
-        slots = np.arange(read.length)[-(history or max(4 * leads[-1], 20)) :]
-        past = read.clock.times(slots), read.at(forecaster.target, slots)
-        coming = read.clock.times(slots[-1] + leads), np.asarray(tables[0.9]["median"])
-        return cls(*past, *coming, bands, str(forecaster.target), threshold)
+    def _of(cls, today: Today, target: int, history: int | None, threshold: Any) -> list[Self]:
+        """One for each site."""
+        found = {name: values[target] for name, values in today.columns(_BANDS, None).items()}
+        name, limits = today.recipe.targets[target], today.thresholds(threshold)
+        recent, zone = slice(-(history or max(4 * today.leads[-1], 20)), None), today.zone
+        before, after = (on_the_wall(in_zone(t, zone)) for t in (today.given.times, today.times))
+        ends = {c: [found[f"{end}_{100 * c:g}"] for end in ("lower", "upper")] for c in _BANDS}
+        return [
+            cls(
+                before[recent],
+                past[recent],
+                after,
+                found["median"][site],
+                {c: np.c_[lower[site], upper[site]] for c, (lower, upper) in ends.items()},
+                str(name),
+                {k[1:] or "threshold": v[target, site] for k, v in limits.items()},
+            )
+            for site, past in enumerate(today.observed(name))
+        ]
 
     def _draw(self, *axes: Any) -> None:
         (ax,) = axes
@@ -123,8 +156,7 @@ class FanDisplay(Display):
             ax.fill_between(
                 [], [], label=f"{coverage:.0%}", **style | {"alpha": 1 - 0.75 ** (k + 1)}
             )
-        if self.threshold is not None:
-            ax.axhline(self.threshold, color="C3", linestyle="--", linewidth=1, label="threshold")
+        draw_thresholds(ax, self.threshold)
         ax.set(ylabel=literal(self.name))
         date_axis(ax)
         ax.legend(ncols=5, loc="lower right", bbox_to_anchor=(1, 1), frameon=False)
@@ -133,6 +165,8 @@ class FanDisplay(Display):
 @dataclass
 class SkillDisplay(Display):
     """A hindcast's CRPS skill by lead. A marker is filled where the gain or loss is sure.
+
+    A network's is over all its sites. For one site or target, see `Hindcast.select`.
 
     Parameters
     ----------
@@ -166,7 +200,8 @@ class SkillDisplay(Display):
         return cls(hindcast).plot(ax)
 
     def _draw(self, *axes: Any) -> None:
-        (ax,), table, self.lines_ = axes, self.hindcast, []
+        self.hindcast._check_single("target")
+        (ax,), table, self.lines_ = axes, self.hindcast._overall(), []
         for k, name in enumerate(BASELINES):
             skill, chance = table[f"skill_{name}"], table[f"p_{name}"]
             sure = (chance >= SURE) | (chance <= 1 - SURE)
@@ -177,6 +212,7 @@ class SkillDisplay(Display):
         ax.set(xlabel="Lead (filled where sure)", ylabel="CRPS skill (above 0 is better)")
         ax.locator_params(axis="x", integer=True)
         ax.legend(title="Against")
+        say_what_was_observed(ax, self.hindcast.observed_ahead)
 
 
 @dataclass
@@ -193,6 +229,8 @@ class ReliabilityDisplay(Display):
         Whether it came to pass.
     event : str, default="the event"
         Its name, for the axis.
+    observed_ahead : list, default=()
+        Inputs whose future was taken as observed, which the plot then says.
 
     Examples
     --------
@@ -208,12 +246,13 @@ class ReliabilityDisplay(Display):
     probability: Floats
     occurred: Any
     event: str = "the event"
+    observed_ahead: Sequence[Any] = ()
 
     _panel_size = (5.0, 4.6)
 
     @classmethod
     def from_hindcast(cls, hindcast: Hindcast, lead: int | None = None, *, ax: Any = None) -> Self:
-        """Draw it for passing the hindcast's threshold.
+        """Draw it for passing the hindcast's first threshold, at all its sites together.
 
         Parameters
         ----------
@@ -226,9 +265,17 @@ class ReliabilityDisplay(Display):
         """
         if hindcast.threshold is None:
             raise ValueError("This hindcast has no threshold. Pass one to `hindcast`.")
+        hindcast._check_single("target")
         lead, found = hindcast.at(lead)
-        event = f"{hindcast.target} > {hindcast.threshold:g} at lead {lead}"
-        return cls(found["p_above"], found["observed"] > hindcast.threshold, event).plot(ax)
+        keys = [k for k in found if k.startswith("threshold") and np.isfinite(found[k]).any()]
+        if not keys:
+            raise ValueError("This site or target had no threshold in the hindcast.")
+        limits, rows = found[keys[0]], np.isfinite(found[keys[0]])
+        limit = "its threshold" if np.ptp(limits[rows]) else f"{limits[rows][0]:g}"
+        chances = found[keys[0].replace("threshold", "p_above", 1)][rows]
+        event = f"{hindcast.target} > {limit} at lead {lead}"
+        passed = found["observed"][rows] > limits[rows]
+        return cls(chances, passed, event, hindcast.observed_ahead).plot(ax)
 
     @classmethod
     def from_estimator(
@@ -288,3 +335,4 @@ class ReliabilityDisplay(Display):
             ax.annotate(str(rows), (x, y), (5, -10), textcoords="offset points", fontsize="x-small")
         ax.set(xlabel=literal(f"Probability of {self.event}"), ylabel="Share that came to pass")
         ax.legend(loc="upper left")
+        say_what_was_observed(ax, self.observed_ahead)

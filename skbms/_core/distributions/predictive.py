@@ -198,17 +198,20 @@ class NormalForecast:
 class ErrorForecast:
     """A point forecast, spread by a sorted sample of its past errors."""
 
-    def __init__(self, point: Floats, errors: Floats) -> None:
-        self.centre, self.errors = np.ravel(point)[:, None], errors
+    support = Support()
+
+    def __init__(self, point: Floats, errors: Floats, scale: Floats | float = 1.0) -> None:
+        self.centre, self.scale = np.reshape(point, (-1, 1)), np.reshape(scale, (-1, 1))
+        self.errors = errors
 
     def point(self) -> Floats:
         return self.centre[:, 0]
 
     def cdf(self, y: Floats) -> Floats:
-        return np.searchsorted(self.errors, y - self.centre, "right") / len(self.errors)
+        return self.errors.searchsorted((y - self.centre) / self.scale, "right") / len(self.errors)
 
     def quantiles(self, levels: Floats) -> Floats:
-        return self.centre + np.quantile(self.errors, levels)
+        return self.centre + self.scale * np.quantile(self.errors, levels)
 
     ensemble = quantiles
 
