@@ -29,7 +29,7 @@ def _size(values: Floats) -> tuple[float, float]:
     """An origin safely below the values, which for most amounts is 0, and their mean above it."""
     if not len(known := values[~np.isnan(values) & ~lone_outliers(values)]):
         return np.nan, np.nan
-    origin = float(known.min() - 2 * known.std())
+    origin = float(min(known.mean() - 4 * known.std(), known.min()) - known.std())
     origin = max(origin, 0.0) if known.min() >= 0 else origin
     return origin, known.mean() - origin if np.ptp(known) else np.nan
 
@@ -66,8 +66,8 @@ class Sites:
         """Sizes that are not ``known`` come from the series, or else from the typical site."""
         own = np.array([list(map(_size, series[name])) for name in self.columns])
         sizes = np.ma.masked_invalid(np.where(np.isnan(known), own, known))
-        typical = np.ma.median(sizes, axis=1, keepdims=True)
-        typical = np.where(np.ma.getmaskarray(typical), [0.0, 1.0], typical)
+        medians = np.ma.median(sizes, axis=1, keepdims=True)
+        typical = np.where(np.ma.getmaskarray(medians), [0.0, 1.0], medians)
         return replace(self, sizes=np.where(np.ma.getmaskarray(sizes), typical, sizes.data))
 
     def like(self, before: Sites) -> Sites:
