@@ -11,7 +11,9 @@ from . import (
     entry_points,
     evidence,
     genetic,
+    networks,
     plots,
+    pretrained,
     records,
     search,
     speed,
@@ -24,6 +26,8 @@ STUDIES = {
     for module in (
         tables,
         records,
+        networks,
+        pretrained,
         classes,
         arena,
         accuracy,

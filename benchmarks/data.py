@@ -30,8 +30,16 @@ def river(name):
     record = pd.read_csv(data_file(f"rivers/{name}.csv"), index_col=0, parse_dates=True)
     inputs = {"means": {"Q": [7], "T": [7]}, "sums": {"P": [7, 60]}, "season": True}
     X, y = LagForecaster("Q", 1, {"Q": [0, 1], "P": [0, 1], "T": [0]}, **inputs).examples(record, 1)
+    X = X.drop(columns="weekday")
     complete, (end, start, stop) = X.notna().all(axis=1), np.cumsum(RIVER_DAYS)
     return X[complete], y[complete], slice(end), slice(start, stop)
+
+
+def aligned_river(name):
+    """The three French records run from 1999. The others are moved on by twelve years to match."""
+    record = pd.read_csv(data_file(f"rivers/{name}.csv"), index_col=0, parse_dates=True)
+    years = 12 * (record.index[0].year < 1999)
+    return record[["P", "T", "Q"]].set_axis(record.index + pd.DateOffset(years=years))
 
 
 def _business(name):
@@ -62,6 +70,12 @@ def split(folder, name, most=TRAIN):
 def murray(backwards=False):
     X, y, X_late, y_late = murray_case.load(data_file("water/murray_daily.csv"))
     return (X_late, y_late, X, y) if backwards else (X, y, X_late, y_late)
+
+
+def murray_stations(names):
+    """Conductivity, with a column for each station."""
+    record = pd.read_csv(data_file("water/murray_daily.csv"), index_col="date", parse_dates=True)
+    return record.rename(columns=lambda name: name.removeprefix("ec_"))[names]
 
 
 def goulburn():

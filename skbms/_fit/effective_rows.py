@@ -60,7 +60,7 @@ def effective_rows(data: Prepared, likelihood: Likelihood, screen: Screen) -> fl
     if fewest >= most:
         return most
 
-    hidden, sampler = choose("auto", "auto", data.rows)
+    hidden, sampler = choose("auto", "auto", data.rows, pilot=True)
     model = Model.build(likelihood, data.encoder.families, hidden, "auto")
     n_steps, resume = sampler.default_steps(model, data.rows), sampler.resume
     assert resume is not None

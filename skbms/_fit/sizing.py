@@ -22,12 +22,14 @@ def _is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
-def choose(layers: Any, sampler: str, rows: Rows) -> tuple[tuple[int, ...], Sampler]:
-    """From ``hidden_layer_sizes`` and ``sampler``."""
+def choose(
+    layers: Any, sampler: str, rows: Rows, pilot: bool = False
+) -> tuple[tuple[int, ...], Sampler]:
+    """From ``hidden_layer_sizes`` and ``sampler``. A ``pilot`` grows only once."""
     hidden, (n_rows, n_features) = stated_layers(layers), rows.X.shape
     chosen = choose_sampler(sampler, hidden, n_rows)
     if _is_auto(layers) and chosen is MINIBATCH:
-        for least, grown in _GROWN.items():
+        for least, grown in list(_GROWN.items())[: 1 if pilot else None]:
             if n_rows > least and 2 * Network(n_features, grown).n_weights < MAX_WEIGHTS:
                 hidden = grown
     return hidden, chosen

@@ -14,6 +14,8 @@ from .restart import BREAKTHROUGH, go_together
 
 #: Noise is wide where it is this many times the typical. At most so many such rows are looked at.
 _WIDE, _MAX_ROWS = 3.0, 600
+#: A signal must be this share of their variance, or uncovering it could not be a breakthrough.
+_SHARE = 1 - np.exp(-2 * BREAKTHROUGH)
 
 
 def _wide_rows(chain: Chain, rows: Rows, model: Model) -> Rows:
@@ -37,7 +39,7 @@ def uncovered(chain: Chain, rows: Rows, model: Model, run: Callable[..., Chain])
         return chain
     with one_blas_thread():
         wide, first = _wide_rows(chain, rows, model), pooled(model, [chain]).thinned(4)
-        if len(wide.X) < 2 or not go_together(wide.X, first.residuals(wide)[0]):
+        if len(wide.X) < 2 or not go_together(wide.X, first.residuals(wide)[0], _SHARE):
             return chain
     start = run(replace(model, likelihood=model.likelihood.plainest())).draws.take([-1])
     start.state[:, LEVEL + 1 :] = chain.draws.state[-1, LEVEL + 1 :]

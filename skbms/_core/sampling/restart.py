@@ -30,9 +30,10 @@ def _neighbours(X: Singles) -> Ints:
     return np.column_stack([distances.argmin(axis=1), following])
 
 
-def go_together(X: Singles, errors: Floats) -> bool:
+def go_together(X: Singles, errors: Floats, least: float = 0.0) -> bool:
+    """Whether neighbours' errors are correlated beyond chance, and by at ``least`` this."""
     likeness = errors @ errors[_neighbours(X)] / (errors @ errors + 1e-30)
-    return bool(likeness.max() > _PATTERNED + 2 / np.sqrt(len(X)))
+    return bool(likeness.max() > max(_PATTERNED + 2 / np.sqrt(len(X)), least))
 
 
 def errors_have_a_pattern(runner: ChainRunner, particle: Particle) -> bool:
