@@ -14,8 +14,6 @@ from .restart import BREAKTHROUGH, go_together
 
 #: Noise is wide where it is this many times the typical. At most so many such rows are looked at.
 _WIDE, _MAX_ROWS = 3.0, 600
-#: A signal must be this share of their variance, or uncovering it could not be a breakthrough.
-_SHARE = 1 - np.exp(-2 * BREAKTHROUGH)
 
 
 def _wide_rows(chain: Chain, rows: Rows, model: Model) -> Rows:
@@ -29,6 +27,13 @@ def _wide_rows(chain: Chain, rows: Rows, model: Model) -> Rows:
     return rows.take(wide[np.argsort(-spread[wide], kind="stable")[:_MAX_ROWS]])
 
 
+def _least_likeness(rows: Rows) -> float:
+    """Of neighbours' errors, if they hid a breakthrough. Dependent rows have up to half anyway."""
+    worth = rows.n / len(rows.X)
+    shared = np.clip((1 - worth) / (1 + worth), 0, 0.5)
+    return float(1 - (1 - shared) * np.exp(-2 * BREAKTHROUGH))
+
+
 def uncovered(chain: Chain, rows: Rows, model: Model, run: Callable[..., Chain]) -> Chain:
     """This chain, or a better one if the errors of its widest rows go together.
 
@@ -39,7 +44,9 @@ def uncovered(chain: Chain, rows: Rows, model: Model, run: Callable[..., Chain])
         return chain
     with one_blas_thread():
         wide, first = _wide_rows(chain, rows, model), pooled(model, [chain]).thinned(4)
-        if len(wide.X) < 2 or not go_together(wide.X, first.residuals(wide)[0], _SHARE):
+        if len(wide.X) < 2 or not go_together(
+            wide.X, first.residuals(wide)[0], _least_likeness(rows)
+        ):
             return chain
     start = run(replace(model, likelihood=model.likelihood.plainest())).draws.take([-1])
     start.state[:, LEVEL + 1 :] = chain.draws.state[-1, LEVEL + 1 :]
