@@ -44,12 +44,11 @@ def main(file, output=Path("demo-output")):
     # [today]
     forecaster.fit(record)
     print(forecaster.forecast(record, threshold=LIMIT).round(2).to_string())
-    peaks = forecaster.sample_paths(record, random_state=0).max(axis=0)
-    print(f"Chance of passing {LIMIT} on any day of the fortnight: {(peaks > LIMIT).mean():.0%}")
+    print(forecaster.chance_above(record, LIMIT))
 
     # [page]
     output.mkdir(exist_ok=True)
-    page = plot.OutlookDisplay.from_forecaster(forecaster, record, hindcast)
+    page = plot.OutlookDisplay.from_forecaster(forecaster, record, hindcast, units="µS/cm")
     page.figure_.savefig(output / "tutorial.png")
     # [done]
 

@@ -160,3 +160,32 @@ def test_plots_of_classes_and_categories():
     np.testing.assert_allclose(*display.line_.get_data(), atol=0.12)
     assert "$\\frac{$" in rendered(plot.ResponseDisplay.from_estimator(search, X, "kind"))
     assert "RMSE" not in rendered(plot.EvidenceDisplay.from_estimator(search))
+
+
+def test_a_networks_page():
+    rng, hours = np.random.default_rng(0), pd.date_range("2024", periods=300, freq="h", tz="+10:00")
+    rain = rng.gamma(2, 1, (2, 300))
+    table = pd.concat(
+        pd.DataFrame({"site": name, "rain": own, "q": own + rng.normal(size=300)}, hours)
+        for name, own in zip(HOSTILE, rain, strict=True)
+    )
+    past, future = table[table.index < hours[-2]], table[table.index >= hours[-2]]
+    forecaster = LagForecaster("q", [1, 2], ahead={"rain": [0]}, site="site", estimator=quick(0))
+    levels = dict(zip(HOSTILE, rain[:, -1] + 1, strict=True))
+    hindcast = forecaster.fit(past).hindcast(past, hours[150], threshold=levels)
+    page = plot.OutlookDisplay.from_forecaster(forecaster, past, hindcast, future=future, units="m")
+    chances = forecaster.chance_above(past, levels, future=future)["chance"]
+    assert page.headline.startswith(f"{chances[-1]:.0%} chance that q at any site passes")
+    assert page.notes.startswith("Issued 2024-01-13 09:00.") and "as observed" in page.notes
+    titles = [ax.get_title("left") for ax in page.ax_]
+    assert f"a & b: {chances[1]:.0%} chance above {levels['a & b']:g} m" == titles[2]
+    assert titles[3].startswith("Past forecasts, 2 hours ahead") and "$\\frac{$" in rendered(page)
+    assert page.fan[0].times[0] == np.datetime64("2024-01-13T10")
+    for display in (plot.SkillDisplay, plot.ReliabilityDisplay, plot.ForecastDisplay):
+        assert "Future rain taken as observed" in rendered(
+            display.from_hindcast(hindcast.select("a & b"))
+        )
+    with pytest.raises(ValueError, match=r"select\(site="):
+        plot.ForecastDisplay.from_hindcast(hindcast)
+    with pytest.raises(ValueError, match="Choose the site"):
+        plot.FanDisplay.from_forecaster(forecaster, past, future=future)

@@ -92,7 +92,7 @@ def test_a_hindcast_on_archived_ensembles_is_calibrated(fitted):
     np.testing.assert_allclose(found["coverage"], 0.87, atol=0.05)  # twenty members are few
     np.testing.assert_allclose(found["skill_ridge"], 0, atol=0.01)
     assert "observed" not in str(found)
-    assert "The future of rain was taken as observed" in str(fitted.hindcast(whole, days[800]))
+    assert "the future of rain was taken as observed" in str(fitted.hindcast(whole, days[800]))
 
 
 def test_a_hindcast_repeats_what_forecast_would_have_said(fitted):

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from .._core.types import Floats
+from .._data.reading.clock import Step
 from .._data.reading.long_table import positions
 from .._data.reading.record import Record
 from .._stats.series import integrated_time
@@ -57,6 +58,7 @@ class Hindcast(Report):
     threshold: Any
     coverage: Any
     observed_ahead: list[Any]
+    _step: Step
 
     def at(self, lead: int | None) -> tuple[int, dict[str, Any]]:
         """A lead and its forecasts.
@@ -188,8 +190,8 @@ def tabulate(
     notes = []
     if observed:
         notes.append(
-            f"The future of {', '.join(map(str, observed))} was taken as observed, so real "
-            "forecasts of it will score worse."
+            f"In the past forecasts, the future of {', '.join(map(str, observed))} was taken as "
+            "observed. Real forecasts will do worse."
         )
     if unverified := [
         record.sites[k] for k in np.setdiff1d(range(len(record.sites)), found["site"])
@@ -203,7 +205,7 @@ def tabulate(
     shown += [key + suffix for suffix in limits for key in ("threshold", "p_above")]
     zone, times = record.table.times.tz, record.clock.times
     times = times.tz_localize(None).to_numpy() if zone is None else times.tz_convert(zone)
-    result.observed_ahead = list(observed)
+    result.observed_ahead, result._step = list(observed), record.clock.step
     result.forecasts = {
         int(lead): {name: known[rows[name]] for name, known in names.items()}
         | {"time": times[rows["slot"]]}

@@ -204,7 +204,7 @@ class Today:
 
     def notes(self) -> list[str]:
         """What the forecast assumes."""
-        notes = [f"It averages over {self.n_members} members."] * (self.n_members > 1)
+        notes = [f"It allows for {self.n_members} ensemble members."] * (self.n_members > 1)
         guessed = self.guessed().any(axis=1)
         if guessed.any() and self.recipe.site is not None:
             names = ", ".join(str(self.given.sites[k]) for k in np.flatnonzero(guessed))

@@ -31,7 +31,7 @@ def _track_record(hindcast: Hindcast) -> str:
     past = ForecastDisplay._of(hindcast, None)
     (lower, upper), observed = past.interval.T, np.asarray(past.observed)
     held = np.mean((lower <= observed) & (observed <= upper))
-    return f"{held:.0%} of {len(past.x):,} readings fell in the {100 * past.coverage:g}% band"
+    return f"{held:.0%} of {len(past.x):,} fell in the {100 * past.coverage:g}% band"
 
 
 @dataclass
@@ -125,7 +125,7 @@ class OutlookDisplay(Display):
                 chances, what = passed[t].mean(axis=1), values[limited[0]]
                 risk = np.maximum(risk, chances)
                 for k in limited:
-                    captions[k] += f"\n{chance_in_words(chances[k])} above {values[k]}"
+                    captions[k] += f"\n{chance_in_words(chances[k])} chance above {values[k]}"
                 if np.ptp(limits[t, limited]):
                     what = f"its {f'{level} ' * bool(level)}threshold"
                 chance = chance_in_words(passed[t].any(axis=0).mean()).capitalize()
@@ -167,7 +167,8 @@ class OutlookDisplay(Display):
         """Returns its title."""
         replace(_recent(hindcast), name=fan.name, observed_ahead=()).plot(ax)
         draw_thresholds(ax, fan.threshold)
-        return f"Past forecasts at lead {max(hindcast.forecasts)}: {_track_record(hindcast)}"
+        lead = hindcast._step.in_words(max(hindcast.forecasts))
+        return f"Past forecasts, {lead} ahead: {_track_record(hindcast)}"
 
     def _draw(self, *axes: Any) -> None:
         if self.sites:

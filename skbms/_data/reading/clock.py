@@ -13,6 +13,7 @@ from ..._utils.limits import MAX_ROWS
 _DAY, _MONTH = pd.Timedelta(days=1), pd.Timedelta(days=30.436875)
 #: It takes this many different times to show a step, and to show which weekdays are left out.
 _TELLING = 10
+_SECONDS = {"day": 86_400, "hour": 3600, "minute": 60}
 
 
 def _usual(values: Any) -> Any:
@@ -61,6 +62,17 @@ class Step:
     def monthly(cls, count: int, offset: str, **settings: Any) -> Step:
         settings |= {"months" if offset == "DateOffset" else "n": count}
         return cls(offset, settings, f"{count} month{'s' * (count > 1)}", count * _MONTH / _DAY)
+
+    def in_words(self, count: int) -> str:
+        """So many steps."""
+        size, unit = float(count), "step"
+        if self.offset == "Micro":
+            size = count * self.settings["n"] / 1e6
+            unit = next((name for name, s in _SECONDS.items() if not size % s), "second")
+            size /= _SECONDS.get(unit, 1)
+        elif self.days > 28:
+            size, unit = round(count * self.days * _DAY / _MONTH), "month"
+        return f"{size:g} {unit}{'s' * (size != 1)}"
 
     def keys(self, times: Any) -> Any:
         """Equal for times that are the same step."""
