@@ -8,6 +8,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn.base import clone
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from skbms import BayesFactorSearchCV, GAMLPRegressor, LagForecaster
 
@@ -178,6 +181,35 @@ def test_a_hindcast_never_sees_the_future(refit):
     early = clean["time"] < record.index[1703].to_datetime64()
     np.testing.assert_array_equal(clean["mean"][early], other["mean"][early])
     assert not np.allclose(clean["mean"], other["mean"])
+
+
+def test_a_hindcast_follows_new_parameters_and_a_forecast_the_fitted_ones():
+    forecaster = make(1, estimator=Ridge()).fit(record[:1400])
+    before = forecaster.forecast(record)
+    forecaster.set_params(leads=[1, 7], lags={"rain": [0]})
+    assert str(forecaster.hindcast(record, "2019")) == str(
+        clone(forecaster).hindcast(record, "2019")
+    )
+    pd.testing.assert_frame_equal(forecaster.forecast(record), before)
+
+
+@pytest.mark.parametrize("estimator", [brief(0), Ridge(), make_pipeline(StandardScaler(), Ridge())])
+@pytest.mark.parametrize("since", [1370, 1700])
+def test_a_new_sensor_and_gaps_cost_no_other_rows(estimator, since):
+    patchy = record.assign(rain=record["rain"][since:]).drop(record.index[50:1900:100])
+    forecaster = make(1, {"level": [0, 1], "rain": range(5)}, estimator=estimator)
+    assert len(forecaster.examples(patchy, 1)[1]) == len(patchy) - 5
+    found = forecaster.hindcast(patchy, record.index[1400])
+    assert found["n"][0] == 599 - 5
+    # Least squares would pay this much for five idle slopes learnt from 26 rows.
+    assert found["rmse"][0] < (0.6 * np.sqrt(1 + 5 / 19) if since < 1400 else 0.63)
+    assert found["coverage"][0] == pytest.approx(0.9, abs=0.05)
+
+
+def test_a_huge_reading_spoils_only_its_own_windows():
+    spoilt = record.assign(rain=record["rain"].mask(record.index == record.index[50], 3e19))
+    found = [make(sums={"rain": [7]}).examples(each, 1)[0][60:] for each in (spoilt, record)]
+    pd.testing.assert_frame_equal(*found)
 
 
 def test_updating_starts_from_the_last_posterior_and_leaves_the_old_model_alone():

@@ -181,6 +181,12 @@ def test_a_silent_gauge_does_not_stop_the_others(fitted):
     np.testing.assert_allclose(found.loc["lake", ["lower", "upper"]], [[-45, -35]] * 2, atol=1.3)
 
 
+def test_an_update_starts_warm(fitted):
+    updated = pickle.loads(pickle.dumps(fitted)).update(until(table, 630))
+    assert np.isnan(updated.estimators_[1].log_evidence_)
+    assert_right(updated.forecast(table))
+
+
 def test_a_code_is_judged_at_its_own_site():
     coded, blank = table.copy(), table.copy()
     coded.iloc[[50, 300], 1], blank.iloc[[50, 300], 1] = 9999, np.nan  # ordinary for the river

@@ -149,6 +149,18 @@ def record(seed, n=260):
     return pd.DataFrame({"q": q, "rain": rain}, times).drop(times[rng.integers(20, 150, seed % 4)])
 
 
+def gauges(seed, n=300):
+    """Sites under one law, in units of their own, whose records begin and break at random."""
+    rng, sites = np.random.default_rng([seed, 10]), {}
+    for k in range(2 + seed % 3):
+        own = record(seed + 15 * k, n)  # the same law and step
+        own["q"] *= 10 ** rng.uniform(-2, 2)
+        sites[LEVELS[seed % 4][k] if k < 3 else LEVELS[seed % 4][0] * 2] = own[
+            k * rng.integers(40) :
+        ]
+    return pd.concat(sites, names=["site"])
+
+
 def forecaster(seed, brief=True):
     model = BayesianMLPRegressor([0, 3][seed % 2], n_steps=100, n_chains=2) if brief else None
     inputs = {"lags": {"q": [0, 1], "rain": [0]}, "sums": {"rain": [4]}}

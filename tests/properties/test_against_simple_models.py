@@ -61,3 +61,13 @@ def test_records(seed):
     else:
         assert found["skill_ridge"][0] > -0.3
     assert found["coverage"][0] > 0.78
+
+
+@seeds(2, 30)
+def test_networks(seed):
+    table = grammar.gauges(seed)
+    start = table.index.levels[1].sort_values()[200]
+    found = grammar.forecaster(seed, brief=False).hindcast(table, start)
+    if seed % 5 != 3:  # a trend, which ridge trusts for ever
+        assert found["skill_ridge"].min() > -0.3
+    assert found["coverage"].min() > 0.75

@@ -69,3 +69,15 @@ def test_records(seed):
     alone = model.forecast(record[:-1]).iloc[0]
     for name in ("mean", "lower", "upper"):
         assert verified[name][-1] == pytest.approx(alone[name], rel=1e-5, abs=1e-5)
+
+
+@seeds(3, 40)
+def test_networks(seed):
+    table = grammar.gauges(seed)
+    model, columns = grammar.forecaster(seed).fit(table), ["mean", "lower", "upper"]
+    whole = model.forecast(table)[columns]
+    shuffled = pickle.loads(pickle.dumps(model)).forecast(table.sample(frac=1, random_state=seed))
+    pd.testing.assert_frame_equal(shuffled[columns], whole)
+    for site in model.sites_:
+        alone = pl.from_pandas(table.loc[[site]][-12:].reset_index())
+        np.testing.assert_allclose(model.forecast(alone)[columns], whole.loc[site], rtol=1e-5)
