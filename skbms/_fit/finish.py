@@ -18,7 +18,7 @@ from .errors.model import fit_errors
 from .limits import weigh_limits
 from .plan import Plan, Run
 from .pointwise import pointwise
-from .result import BayesianFit, History
+from .result import BayesianFit, History, Sample
 from .trends import fit_trends
 from .warm_start import row_hashes, run_hashes
 
@@ -75,7 +75,8 @@ def _result(first: Run, last: Run, with_errors: bool) -> BayesianFit:
     history = History(*hashes, data.table.n_given, plan.screened)
     series = data.table.design.time is not None or (errors is not None and len(errors.shares) > 0)
     trends = fit_trends(data, rows, posterior, plan.probe, series)
-    extras = (plan.probe, logs, errors, ends, plan.share, history, trends)
+    background = Sample.of(data.table) if plan.local else None
+    extras = (plan.probe, logs, errors, ends, plan.share, history, trends, background)
     domain = Domain.fit(rows.X, data.encoder.numbers)
     return BayesianFit(data.schema, data.encoder, units, domain, posterior, *extras)
 

@@ -11,11 +11,36 @@ from .._core.model.posterior import Posterior
 from .._core.sampling.state import Population
 from .._core.types import Flags, Floats, Ints, Singles
 from .._data.features.encoder import Encoder, Features
+from .._data.reading.cells import Labels
 from .._data.reading.frames import Columns
 from .._data.reading.schema import Schema
+from .._data.rows.table import Table
 from .._predict.domain import Domain
 from .._predict.errors import ErrorModel
 from .._predict.trends import Trends, continued
+
+#: The training rows that a fit keeps as they were, against which it explains a forecast.
+BACKGROUND_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some rows that stand for a table."""
+
+    numbers: Floats
+    text: dict[int, list[str]]
+
+    @classmethod
+    def of(cls, table: Table) -> Sample:
+        """Spread evenly over y, by which the rows are sorted. A short table is kept whole."""
+        count = min(BACKGROUND_ROWS, len(table.y)) if not np.ptp(table.weight) else BACKGROUND_ROWS
+        reached = np.cumsum(table.weight) / table.weight.sum()
+        rows = table.columns.take(reached.searchsorted((np.arange(count) + 0.5) / count))
+        return cls(rows.numbers, {k: [v.levels[c] for c in v.codes] for k, v in rows.text.items()})
+
+    def columns(self, schema: Schema) -> Columns:
+        text = {k: Labels.of(cells) for k, cells in self.text.items()}
+        return Columns(schema.names, self.numbers, text, schema.dates)
 
 
 @dataclass(frozen=True)
@@ -67,6 +92,7 @@ class BayesianFit:
     # Nor have those in format 2 these.
     history: History | None = None
     trends: Trends | None = None
+    background: Sample | None = None
 
     def outputs(self, features: Features, rows: slice) -> Singles:
         """For a batch of rows. The draws disagree about any features that are unknown."""

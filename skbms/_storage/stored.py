@@ -14,6 +14,7 @@ from .._core.model.likelihoods.two_components import TwoComponents
 from .._core.model.network import Network
 from .._core.model.posterior import Posterior
 from .._core.sampling.state import Population
+from .._data.features.calendar import Calendar
 from .._data.features.categories import Category
 from .._data.features.encoder import Encoder
 from .._data.features.imputation import Imputer
@@ -21,7 +22,7 @@ from .._data.features.numbers import Numbers, Outliers
 from .._data.features.waves import Wave
 from .._data.reading.missing_codes import MissingCodes
 from .._data.reading.schema import Schema
-from .._fit.result import BayesianFit, GeneticFit, History, Identity, Pointwise
+from .._fit.result import BayesianFit, GeneticFit, History, Identity, Pointwise, Sample
 from .._predict.domain import Domain
 from .._predict.errors import ErrorModel, Offsets
 from .._predict.local import Kernel, LocalEffect
@@ -38,7 +39,7 @@ RECORDS: dict[str, type] = {
         *(BayesianFit, GeneticFit, Pointwise, Posterior, Population, Network, Regression, Classes),
         *(Units, Support, Encoder, Numbers, Category, Imputer, Domain, ErrorModel),
         *(Schema, MissingCodes, Outliers, Limit, History, Offsets, LocalEffect, Kernel),
-        *(TwoComponents, Wave, Trends, Identity),
+        *(TwoComponents, Wave, Trends, Identity, Calendar, Sample),
     )
 }
 

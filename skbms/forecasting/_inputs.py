@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._core.types import Flags, Floats, Ints
 from .._data.features.calendar import cycle_columns
+from .._data.reading.dates import as_days
 from .._data.reading.long_table import is_missing, positions
 from .._data.reading.record import Record, is_blank
 from ._recipe import COVERED, Input, Recipe
@@ -105,7 +106,8 @@ class Inputs:
         """In pandas, indexed by any site and by the time of issue."""
         recipe, record, cases = self.recipe, self.record, self.cases.take(rows)
         columns = {each.name: values[rows] for each, values in self.readings.items()}
-        columns |= cycle_columns(record.clock.times[cases.origin + self.lead], recipe.cycles)
+        valid = as_days(record.clock.times[cases.origin + self.lead], None)
+        columns |= cycle_columns(valid, recipe.cycles)
         columns |= {str(k): record.attributes[k][cases.site] for k in recipe.static}
         index = record.clock.times[cases.origin].rename(record.table.times.name or "time")
         if recipe.site is not None:

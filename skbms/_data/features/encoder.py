@@ -8,6 +8,7 @@ from ..._core.distributions.units import LIMIT
 from ..._core.types import Flags, Floats, Ints, Singles
 from ..._utils.limits import check_features
 from ..reading.frames import Columns
+from .calendar import Calendar
 from .categories import Category, count_marked
 from .imputation import Imputer
 from .numbers import Numbers
@@ -36,13 +37,14 @@ class Features:
 
 @dataclass(frozen=True)
 class Encoder:
-    """The features are the numbers', the categories', the waves', and flags for gaps in numbers."""
+    """Features come from the numbers, categories, calendars and waves. Then flags mark gaps."""
 
     numbers: Numbers
     categories: tuple[Category, ...] = ()
     flagged: Ints | None = None  # the columns that had gaps in training
     imputer: Imputer | None = None
     waves: tuple[Wave, ...] = ()
+    calendars: tuple[Calendar, ...] = ()
 
     @classmethod
     def fit(
@@ -72,18 +74,23 @@ class Encoder:
         gaps = np.isnan(columns.numbers)
         flagged = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
         blocks = [known, *(block for _, block in fitted)]
+        dated = (Calendar.fit(k, columns.numbers[:, k]) for k in columns.dates)
+        calendars = tuple(calendar for calendar in dated if calendar.cycles)
+        blocks += [calendar.encode(columns.numbers).astype(np.float32) for calendar in calendars]
         waves = find_waves(columns.numbers, numbers, blocks, tallies, targets)
         blocks += [wave.encode(columns.numbers) for wave in waves]
         values = np.hstack([*blocks, gaps[:, flagged]], dtype=np.float32)
         imputer = Imputer.fit(values, tallies, len(flagged))
         values = imputer.fill(values, np.isnan(values))
-        encoder = cls(numbers, tuple(category for category, _ in fitted), flagged, imputer, waves)
+        categories = tuple(category for category, _ in fitted)
+        encoder = cls(numbers, categories, flagged, imputer, waves, calendars)
         return encoder, (values * _GRID).round() / _GRID
 
     @property
     def sources(self) -> Ints:
         """The column that each feature comes from."""
         blocks = [np.full(c.n_features, c.column) for c in self.categories]
+        blocks += [np.full(c.n_features, c.column) for c in self.calendars]
         blocks += [np.full(2, wave.column) for wave in self.waves]
         flags = [] if self.flagged is None else [self.flagged]
         return np.concatenate([self.numbers.sources, *blocks, *flags])
@@ -109,6 +116,7 @@ class Encoder:
         numbers = columns.numbers
         blocks = [self.numbers.encode(numbers)]
         blocks += [category.encode(columns.labels(category.column)) for category in self.categories]
+        blocks += [calendar.encode(numbers).astype(np.float32) for calendar in self.calendars]
         blocks += [wave.encode(numbers) for wave in self.waves]
         if self.flagged is not None and len(self.flagged):
             blocks.append(np.isnan(numbers[:, self.flagged]))

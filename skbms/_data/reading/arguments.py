@@ -90,8 +90,8 @@ def read_matrix(data: Any, other: Any, name: str) -> Floats:
     """A row of finite numbers for each row of ``other``."""
     columns = read_columns(data, name)
     check_aligned(data if hasattr(data, "iloc") else columns.numbers, other, name)
-    if (bad := np.asarray(~np.isfinite(columns.numbers).all(axis=1))).any():
-        raise ValueError(f"{name} contains text, NaN or infinity in {name_rows(data, bad)}.")
+    if (bad := np.asarray(~np.isfinite(columns.numbers).all(axis=1) | bool(columns.dates))).any():
+        raise ValueError(f"{name} contains dates, text, NaN or infinity in {name_rows(data, bad)}.")
     return columns.numbers
 
 

@@ -1,31 +1,47 @@
 """The one way in for tables: arrays, masked arrays, sparse matrices and any library's frames."""
 
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing, check_array
 
 from ..._core.types import Floats
 from ..._utils.limits import check_table_size
 from .cells import HoldsTimes, Labels, normal_form
-from .index import name_rows
+from .dates import as_dates, as_days, dates_in
+from .index import as_times, instants, name_rows
 
 
 @dataclass(frozen=True)
 class Columns:
-    """A table as numbers, with NaN where a cell is missing or its column is in ``text``."""
+    """A table as numbers, with NaN where a cell is missing or its column is in ``text``.
+
+    The columns in ``dates`` are in days, on the wall clock of the time zone that each has there.
+    """
 
     names: list[Any]
     numbers: Floats
     text: dict[int, Labels]
+    dates: dict[int, Any] = field(default_factory=dict)
 
     def take(self, rows: Any) -> Columns:
         text = {k: column._replace(codes=column.codes[rows]) for k, column in self.text.items()}
-        return Columns(self.names, self.numbers[rows], text)
+        return replace(self, numbers=self.numbers[rows], text=text)
+
+    def frame(self) -> Any:
+        """In pandas, which reads back as these columns."""
+        cells: list[Any] = list(self.numbers.T)
+        for k, (codes, levels, _) in self.text.items():
+            cells[k] = np.array([level or None for level in levels], dtype=object)[codes]
+        for k in self.dates:
+            cells[k] = as_dates(cells[k])
+        return pd.DataFrame(dict(zip(self.names, cells, strict=True)))
 
     def attributes(self) -> dict[str, Any]:
         """What scikit-learn has a fitted estimator say of its inputs."""
@@ -101,53 +117,77 @@ def as_array(data: Any) -> Any:
     return np.asarray(data, dtype=object) if array.dtype.kind == "U" else array
 
 
+def _times(part: Any, name: Any, read: Any, category: bool | None, dated: bool) -> Any:
+    """What ``read`` makes of a column, or a pandas index if it has times or is ``dated``."""
+    try:
+        column = read(part, dated or category)
+    except HoldsTimes:
+        times = as_times(part if isinstance(part, nw.Series) else pd.Index(part))
+        if times is None or times.dtype.kind == "m" or not (dated or category is None):
+            raise
+        return instants(times)
+    if dated or (category is None and isinstance(column, Labels) and not column.declared):
+        times = dates_in(column.levels, name, dated)
+        return column if times is None else times[column.codes]
+    return column
+
+
 def _gather(
+    what: str,
+    categories: Collection[int] | None,
+    zones: Mapping[int, Any],
     names: list[Any],
     n_rows: int,
     read: Callable[[Any, bool | None], Floats | Labels],
     parts: Iterable[Any],
-    what: str,
-    categories: Collection[int] | None,
 ) -> Columns:
-    values, text, dated = np.full((n_rows, len(names)), np.nan), {}, []
+    values, text, dates, refused = np.full((n_rows, len(names)), np.nan), {}, {}, []
     for k, part in enumerate(parts):
+        category = None if categories is None else k in categories
         try:
-            column = read(part, None if categories is None else k in categories)
+            column = _times(part, names[k], read, category, k in zones)
         except HoldsTimes:
-            dated.append(names[k])
+            refused.append(names[k])
             continue
         if isinstance(column, Labels):
             text[k] = column
+        elif isinstance(column, pd.Index):
+            dates[k] = zones.get(k, column.tz)
+            values[:, k] = as_days(column, dates[k])
         else:
             values[:, k] = column
-    if dated:
+    if refused:
         raise ValueError(
-            f"These columns of {what} are not numeric: {dated}. They hold dates or durations. Move "
-            "dates to a pandas index or drop them, or turn them into numbers such as the day of "
-            "the year."
+            f"These columns of {what} are not numeric: {refused}. They hold durations or times of "
+            "day, or dates where fit had none. Turn them into numbers, such as of days."
         )
-    return Columns(names, values, text)
+    return Columns(names, values, text, dates)
 
 
 def read_columns(
-    X: Any, what: str = "X", least_rows: int = 1, categories: Collection[int] | None = None
+    X: Any,
+    what: str = "X",
+    least_rows: int = 1,
+    categories: Collection[int] | None = None,
+    dates: Mapping[int, Any] | None = None,
 ) -> Columns:
-    """Any table. Its kinds are inferred, unless the positions of its ``categories`` are known."""
+    """Any table. Its kinds are inferred, unless its ``categories`` and ``dates`` are known."""
+    gather, mixed = partial(_gather, what, categories, dates or {}), bool(categories or dates)
     if nw.dependencies.is_into_dataframe(X) and min(X.shape) > 0 and len(X) >= least_rows:
         frame = nw.from_native(X, eager_only=True)
-        shape = frame.columns, len(frame)
+        shape = list(frame.columns), len(frame)
         if categories is not None and len(frame) == 1 and frame.implementation.is_pandas():
-            cells = X.to_numpy(object if categories else None).T  # far quicker than by column
-            return _gather(*shape, from_array, cells, what, categories)
-        return _gather(*shape, from_series, frame.iter_columns(), what, categories)
-    array: Any = np.asarray(X, dtype=object) if categories and isinstance(X, list) else as_array(X)
+            cells = X.to_numpy(object if mixed else None).T  # far quicker than by column
+            return gather(*shape, from_array, cells)
+        return gather(*shape, from_series, frame.iter_columns())
+    array: Any = np.asarray(X, dtype=object) if mixed and isinstance(X, list) else as_array(X)
     if array.ndim != 2 or array.shape[1] < 1 or len(array) < least_rows:
         blank = np.broadcast_to(0.0, array.shape)
         check_array(blank, ensure_min_samples=least_rows, input_name=what)  # raises
     names = list(range(array.shape[1]))
-    if array.dtype.kind in "fiub" and not categories:
+    if array.dtype.kind in "fiub" and not mixed:
         return Columns(names, np.ma.filled(array.astype(float, copy=False), np.nan), {})
-    return _gather(names, len(array), from_array, array.T, what, categories)
+    return gather(names, len(array), from_array, array.T)
 
 
 def read_inputs(X: Any) -> Columns:

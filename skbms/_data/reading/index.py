@@ -10,6 +10,7 @@ from sklearn.utils import check_consistent_length
 
 from ..._core.types import Flags, Floats
 from .cells import Labels
+from .dates import parse_dates
 
 
 def index_of(data: Any) -> Any:
@@ -58,9 +59,20 @@ def check_aligned(data: Any, other: Any, name: str) -> None:
     )
 
 
+def _written(series: Any) -> Any:
+    """The times of a column that is all ISO text, or None."""
+    if parse_dates(series.head(1).to_list()).hasnans:
+        return None
+    codes, texts = pd.factorize(pd.Series(series.to_list(), dtype=object), use_na_sentinel=False)
+    times = parse_dates(texts)
+    return None if times.hasnans else times[codes].rename(series.name)
+
+
 def as_times(values: Any) -> Any:
     """A pandas index or a narwhals series as a pandas index of times, or None if it has none."""
     if isinstance(values, nw.Series):
+        if values.dtype in (nw.String, nw.Object) and (times := _written(values)) is not None:
+            return times
         if values.implementation.is_pandas():
             return as_times(pd.Index(values.to_native()))
         if values.dtype not in (nw.Datetime, nw.Date):
@@ -89,10 +101,6 @@ def _time_level(index: Any) -> Any:
     return next((v for v in levels_of(index) if as_times(v) is not None), None)
 
 
-def date_columns(frame: Any) -> list[Any]:
-    return [name for name, kind in frame.schema.items() if kind in (nw.Datetime, nw.Date)]
-
-
 def find_times(*tables: Any, besides: Collection[Any] = ()) -> Any:
     """The first of these tables' times, as a pandas index, or None.
 
@@ -112,8 +120,10 @@ def find_times(*tables: Any, besides: Collection[Any] = ()) -> Any:
 
 
 def times_of(*tables: Any) -> Any:
-    """`find_times`, as datetime64 in UTC or as timedelta64."""
+    """`find_times`, as datetime64 in UTC or as timedelta64. A column with gaps is only an input."""
     if (times := find_times(*tables)) is None:
+        return None
+    if times.hasnans and all(_time_level(index_of(table)) is None for table in tables):
         return None
     return instants(times).to_numpy("timedelta64[us]" if times.dtype.kind == "m" else "M8[us]")
 

@@ -131,7 +131,7 @@ class LongTable:
         cells = {k: list(v) if np.asarray(v).dtype == object else v for k, v in cells.items()}
         frame = nw.from_dict(cells, backend=nw.from_native(self.given).implementation)
         if times.tz is not None:
-            zone = self.columns[name].dtype.time_zone
+            zone = getattr(self.columns[name].dtype, "time_zone", "UTC")
             frame = frame.with_columns(
                 nw.col(name).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
             )

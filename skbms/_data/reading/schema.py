@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +26,12 @@ def _spellings(levels: list[str]) -> dict[str, list[str]]:
     return dict(found)
 
 
+def _undated(columns: Columns) -> Floats:
+    """The numbers without the dates, none of which is a code."""
+    dated = np.isin(range(len(columns.names)), list(columns.dates))
+    return np.where(dated, np.nan, columns.numbers) if dated.any() else columns.numbers
+
+
 def warn_of_twins(name: Any, levels: list[str]) -> None:
     if twins := [same for form, same in _spellings(levels).items() if form and len(same) > 1]:
         warnings.warn(
@@ -43,6 +49,7 @@ class Schema:
     levels: dict[int, list[str]]
     codes: MissingCodes | None = None  # None takes every number as it is
     target_codes: MissingCodes | None = None
+    dates: dict[int, Any] = field(default_factory=dict)  # the time zone of each column of them
 
     @classmethod
     def fit(cls, columns: Columns, codes: bool = True) -> Schema:
@@ -52,7 +59,9 @@ class Schema:
         for k, labels in columns.text.items():
             levels[k] = [labels.levels[code] for code in np.unique(labels.codes)]
             warn_of_twins(columns.names[k], levels[k])
-        return cls(columns.names, levels, MissingCodes.fit(columns.numbers) if codes else None)
+        dates = {k: zone for k, zone in columns.dates.items() if k not in levels}
+        found = MissingCodes.fit(_undated(columns)) if codes else None
+        return cls(columns.names, levels, found, dates=dates)
 
     def read(self, X: Any, fitted: Any) -> Columns:
         """A table with the columns that the ``fitted`` estimator had."""
@@ -63,7 +72,7 @@ class Schema:
             validate_data(fitted, X, reset=False, skip_check_array=True)
             if set(names) == set(self.names):  # scikit-learn checks only names that are text
                 raise ValueError(f"X must have its columns in the order of fit: {self.names}.")
-        columns = read_columns(X, categories=self.levels)
+        columns = read_columns(X, categories=self.levels, dates=self.dates)
         if not framed:
             validate_data(fitted, columns.numbers, reset=False, skip_check_array=True)
         columns.refuse_text([k for k in columns.text if k not in self.levels])
