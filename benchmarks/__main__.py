@@ -10,6 +10,7 @@ from . import (
     comparison,
     entry_points,
     evidence,
+    explanations,
     genetic,
     networks,
     plots,
@@ -35,6 +36,7 @@ STUDIES = {
         evidence,
         genetic,
         comparison,
+        explanations,
         speed,
         entry_points,
     )

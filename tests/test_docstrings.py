@@ -9,7 +9,15 @@ import skbms
 from skbms import datasets, diagnostics, forecasting, inspection, metrics, model_selection, plot
 
 #: Users get these from other calls, and never build them.
-RESULTS = {"Comparison", "Contrast", "DatasetComparison", "Hindcast", "LeaveOneOut", "Redundancy"}
+RESULTS = {
+    "Comparison",
+    "Contrast",
+    "DatasetComparison",
+    "Explanation",
+    "Hindcast",
+    "LeaveOneOut",
+    "Redundancy",
+}
 
 
 def public_calls():

@@ -1,6 +1,6 @@
 """Changing one column of the user's table at a time, and seeing what each posterior draw says."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -10,9 +10,9 @@ from scipy.constants import golden
 from .._core.types import Floats, Ints
 from .._data.reading.cells import Labels
 from .._data.reading.frames import as_array, read_columns
-from .._data.reading.index import date_columns
 from .._data.reading.schema import Schema
 from .._utils.wrappers import unwrap
+from ._draws import Output
 
 #: Larger tables are represented by this many of their rows.
 _MAX_ROWS = 256
@@ -23,26 +23,23 @@ FEW_VALUES = 25
 class Probe:
     """Some rows of X, and a fitted network, perhaps behind a pipeline."""
 
-    def __init__(self, estimator: Any, X: Any) -> None:
-        self.estimator, self.framed = estimator, nw.dependencies.is_into_dataframe(X)
-        model = unwrap(estimator, needs="predict_draws")[0]
-        classes = getattr(model, "classes_", [None])
-        #: Of two classes, the second says it all.
-        self.classes = list(classes[1:] if len(classes) == 2 else classes)
+    def __init__(
+        self, estimator: Any, X: Any, quantile: float | None, most: int = _MAX_ROWS
+    ) -> None:
+        self.output, self.framed = Output(estimator, quantile), nw.dependencies.is_into_dataframe(X)
         self.X: Any = nw.from_native(X, eager_only=True) if self.framed else X
-        if unwrap(estimator, X, "predict_draws")[1] is X:
-            self.columns = model.result_.schema.read(X, model)
+        if self.output.reads(X):
+            self.columns = self.output.network.result_.schema.read(X, self.output.network)
         else:  # the network's schema is of other columns than these
-            columns = read_columns(
-                self.X.drop(date_columns(self.X)).to_native() if self.framed else X
-            )
+            columns = read_columns(X)
             self.columns = Schema.fit(columns).without_codes(columns)
         self.names = self.columns.names if self.framed else [f"x{k}" for k in self.columns.names]
         if not self.framed:
-            self.X = as_array(X).astype(object if self.columns.text else float)
+            self.X = as_array(X).astype(
+                object if self.columns.text or self.columns.dates else float
+            )
         self.rng = np.random.default_rng(0)
-        self.rows = np.sort(self.rng.permutation(len(self.X))[:_MAX_ROWS])
-        self.sample = self.X[self.rows]
+        self.rows = np.sort(self.rng.permutation(len(self.X))[:most])
 
     def position(self, feature: Any) -> int:
         if feature in self.names:
@@ -56,26 +53,26 @@ class Probe:
             self.position(feature) for feature in (self.names if features is None else features)
         ]
 
-    def _inputs(self, position: int, column: Any) -> tuple[Any, Any]:
-        """The network, and what it is given when one column is replaced."""
-        if not self.framed:
-            changed = self.sample.copy()
-            changed[:, position] = column
-        else:
+    def _changed(self, columns: Mapping[int, Any]) -> Any:
+        """The sample, repeated to the length of these columns, which replace its own."""
+        sample = self.X[np.resize(self.rows, len(next(iter(columns.values()))))]
+        for position, column in columns.items():
+            if not self.framed:
+                sample[:, position] = column
+                continue
             if isinstance(column, np.ndarray):
                 column = nw.new_series("", column, backend=self.X.implementation)
-            changed = self.sample.with_columns(column.alias(self.names[position])).to_native()
-        return unwrap(self.estimator, changed, "predict_draws")
+            sample = sample.with_columns(column.alias(self.names[position]))
+        return sample.to_native() if self.framed else sample
 
-    def outputs(self, position: int, column: Any) -> Floats:
-        """Shaped (row, draw, output), with these values in one column."""
-        model, inputs = self._inputs(position, column)
-        return np.atleast_3d(model.predict_draws(inputs))[..., -len(self.classes) :]
+    def outputs(self, columns: Mapping[int, Any]) -> Floats:
+        """Shaped (row, draw, output), with these values in some columns."""
+        return self.output(self._changed(columns))
 
-    def borrowing(self, position: int, donors: Ints) -> Floats:
-        """`outputs` when each row takes this column from another row of X, in its own type."""
+    def borrowed(self, position: int, donors: Ints) -> Any:
+        """A column's values in these rows of X, in its own type."""
         column = self.X.get_column(self.names[position]) if self.framed else self.X[:, position]
-        return self.outputs(position, column[donors])
+        return column[donors]
 
     def pairs(self, position: int) -> list[Ints]:
         """Two donors for each row, which between them cover the column's pairs of values evenly."""
@@ -89,14 +86,13 @@ class Probe:
         values = self.columns.numbers[:, position]
         if position in self.columns.text:
             return self.columns.text[position]
-        if (values % 1 > 0).any() or not np.nanstd(values):
+        if position in self.columns.dates or (values % 1 > 0).any() or not np.nanstd(values):
             return None
         # A look-up cannot tell values apart that lie between the codes, or else refuses them.
         try:
-            seen = [
-                self._inputs(position, np.full(len(self.rows), np.nanmin(values) + step))[1]
-                for step in (0.25, 0.5)
-            ]
+            between = (np.full(len(self.rows), np.nanmin(values) + step) for step in (0.25, 0.5))
+            tables = (self._changed({position: column}) for column in between)
+            seen = [unwrap(self.output.estimator, X, "predict_draws")[1] for X in tables]
         except ValueError, KeyError, TypeError:
             return self.columns.labels(position)
         first, second = (read_columns(inputs).numbers for inputs in seen)

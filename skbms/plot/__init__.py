@@ -6,18 +6,21 @@ A Display holds computed values. Its ``from_...`` class methods compute and draw
 """
 
 from ._comparison import ContrastDisplay, PosteriorDisplay, ScoresDisplay, SimplexDisplay
+from ._explanation import BeeswarmDisplay, ExplanationDisplay
 from ._fit import EvolutionDisplay, RedundancyDisplay, TraceDisplay
 from ._forecast import CalibrationDisplay, ForecastDisplay, ResidualDisplay
-from ._inspection import RelevanceDisplay, ResponseDisplay
+from ._inspection import RelevanceDisplay, ResponseDisplay, SurfaceDisplay
 from ._outlook import OutlookDisplay
 from ._record import FanDisplay, ReliabilityDisplay, SkillDisplay
 from ._search import EvidenceDisplay
 
 __all__ = [
+    "BeeswarmDisplay",
     "CalibrationDisplay",
     "ContrastDisplay",
     "EvidenceDisplay",
     "EvolutionDisplay",
+    "ExplanationDisplay",
     "FanDisplay",
     "ForecastDisplay",
     "OutlookDisplay",
@@ -30,5 +33,6 @@ __all__ = [
     "ScoresDisplay",
     "SimplexDisplay",
     "SkillDisplay",
+    "SurfaceDisplay",
     "TraceDisplay",
 ]

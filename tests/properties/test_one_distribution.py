@@ -84,14 +84,14 @@ def test_tables(kind, seed):
 
 @pytest.mark.parametrize("kind", ["regressor", "classifier"])
 @seeds(3, 40)
-def test_inspection_follows_the_draws(kind, seed):
+def test_inspection_follows_predict(kind, seed):
     case, model, _ = fitted(kind, seed)
     X = case.X[:100]
 
     def average(frame):
         if kind == "classifier":
             return model.predict_proba(frame)[:, 1].mean()
-        return model.predict(frame, include_noise=False).mean()
+        return model.predict(frame).mean()
 
     curve = inspection.response_curve(model, X, "b", n_points=3)
     assert abs(curve["value"]).max() < 2  # no code is among them

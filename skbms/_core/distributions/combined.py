@@ -18,6 +18,11 @@ class AveragedForecast:
     def __init__(self, parts: Sequence[Forecast], weights: Floats) -> None:
         self.parts, self.weights, self.support = parts, weights, parts[0].support
 
+    @property
+    def plain(self) -> Any:
+        """Of the weightiest part."""
+        return self.parts[int(np.argmax(self.weights))].plain  # type: ignore[attr-defined]
+
     def _average(self, values: Sequence[Floats]) -> Floats:
         return sum((w * v for w, v in zip(self.weights, values, strict=True)), np.zeros(1))
 
@@ -83,6 +88,10 @@ class SwitchedForecast:
     @property
     def support(self) -> Support:
         return self.usual.support
+
+    @property
+    def plain(self) -> Any:
+        return self.usual.plain  # type: ignore[attr-defined]
 
     def _pick(self, read: Callable[[Forecast], Floats]) -> Floats:
         return np.where(self.switched, read(self.other).T, read(self.usual).T).T

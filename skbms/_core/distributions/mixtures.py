@@ -3,6 +3,7 @@
 Arrays are shaped (draw, row). Each vector holds neighbouring rows, which never affect each other.
 """
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -280,9 +281,13 @@ class Mixture(NamedTuple):
         """Of each draw, shaped (draw, row)."""
         if not self.weight.size:
             return np.asarray(self.location + self._noise(np.zeros(1)) / self.root)
-        pairs = np.arange(len(self.shapes)).reshape(2, -1).T
-        draws = (Mixture._make([self.kind, *(field[pair] for field in self[1:])]) for pair in pairs)
-        return np.hstack([draw.quantiles(np.array([0.5])) for draw in draws]).T
+        return np.hstack([draw.quantiles(np.array([0.5])) for draw in self.draws()]).T
+
+    def draws(self) -> Iterator[Mixture]:
+        """Each one alone."""
+        for own in np.arange(len(self.shapes)).reshape(-1, self.n_draws).T:
+            weight = self.weight[own] if self.weight.size else self.weight
+            yield Mixture(self.kind, self.shapes[own], self.location[own], self.root[own], weight)
 
     def sample(self, picks: Any, scores: Floats) -> Floats:
         """For each column of normal ``scores``, the values under the draw that it picks."""

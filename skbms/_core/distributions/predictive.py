@@ -103,6 +103,20 @@ class NoisyForecast:
         units = self.units._replace(support=support)
         return NoisyForecast(self.mixture, self.rows.stop, units, self.log_likelihoods)
 
+    @property
+    def plain(self) -> NoisyForecast:
+        """The one network's forecast beneath any others that wrap it."""
+        return self
+
+    def by_draw(self, level: Floats | None) -> Floats:
+        """Each draw's mean or quantile, shaped (row, draw): within likely limits, and unrounded."""
+        units = self.units._replace(support=self.units.probable._replace(step=0.0))
+        draws = (
+            NoisyForecast(d, self.rows.stop, units, self.log_likelihoods)
+            for d in self.mixture.draws()
+        )
+        return np.column_stack([d.point() if level is None else d.quantiles(level) for d in draws])
+
     def _recorded(self, z: Floats) -> Floats:
         return self.support.snap(self.units.invert(z[self.rows]))
 
