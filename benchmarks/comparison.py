@@ -1,9 +1,11 @@
 """Comparison of scores: speed against NumPyro, size, and how often a false winner is named."""
 
 import numpy as np
+import pandas as pd
+from scipy.stats import ttest_rel
 from sklearn.model_selection import RepeatedKFold
 
-from skbms import compare_scores
+from skbms import compare_forecasts, compare_scores
 from skbms.comparison._fold_models import N_CHAINS
 
 from .harness import TWO_DEVICES, isolated, resumable, timed
@@ -84,4 +86,24 @@ def calibration(quick):
         yield {"method": method, "data sets with a winner named at 95%": f"{rate:.1%}"}
 
 
-STUDIES = {s.__name__: s for s in (random_intercept, many_models, calibration)}
+def false_winners(n, lead, trials):
+    """How often each method names a winner between equal forecasters, on synthetic errors.
+
+    Each error is the sum of the shocks since its issue time, of which the two share a half.
+    """
+    rng, named = np.random.default_rng(0), []
+    for _ in range(trials):
+        shocks = rng.normal(size=(n + lead, 2)) + rng.normal(size=(n + lead, 1))
+        losses = abs(pd.DataFrame(shocks, columns=["a", "b"]).rolling(lead).sum()[lead:])
+        chance = ttest_rel(losses["a"], losses["b"], alternative="less").pvalue
+        chances = compare_forecasts(losses).contrast("a", "b").p_better, chance
+        named.append([abs(p - 0.5) >= 0.45 for p in chances])
+    return dict(zip(("compare_forecasts", "paired t-test"), np.mean(named, axis=0), strict=True))
+
+
+def one_period(quick):
+    for n, lead in ((90, 1), (90, 14), (365, 14), (1500, 14)):
+        yield {"days": n, "lead": lead, **false_winners(n, lead, 200 if quick else 2000)}
+
+
+STUDIES = {s.__name__: s for s in (random_intercept, many_models, calibration, one_period)}

@@ -6,7 +6,7 @@ from ._estimators.classifier import BayesianMLPClassifier
 from ._estimators.genetic import GAMLPRegressor
 from ._estimators.regressor import BayesianMLPRegressor
 from ._storage.moved import register_former_modules
-from .comparison import compare_models, compare_scores
+from .comparison import compare_forecasts, compare_models, compare_scores
 from .forecasting import LagForecaster
 from .search import BayesFactorSearchCV, InputSelector, prior_sensitivity, select_inputs
 
@@ -20,6 +20,7 @@ __all__ = [
     "GAMLPRegressor",
     "InputSelector",
     "LagForecaster",
+    "compare_forecasts",
     "compare_models",
     "compare_scores",
     "prior_sensitivity",

@@ -22,7 +22,7 @@ from .._data.rows.design import Design
 from .._utils.parallel import Task, run_tasks, warn_once
 from .._utils.reports import distinct
 from .._utils.wrappers import fit_arguments, screens_target
-from .splits import Splits, draw_splits
+from .splits import Splits, draw_splits, kind_of
 
 
 def named_scorers(scoring: Any) -> dict[str, Any]:
@@ -93,6 +93,7 @@ class Folds:
     groups: Any
     params: dict[str, Any]  # for every estimator's fit
     splits: Splits
+    kind: str = ""  # see `kind_of`
 
     @classmethod
     def draw(
@@ -103,7 +104,9 @@ class Folds:
         groups = params.pop("groups", groups)
         design = Design.read(X, y, params.get("sample_weight"), groups)
         splits = draw_splits(cv, X, y, groups, design, all(map(is_classifier, estimators)))
-        return cls(X, y, groups, params, _without_codes(splits, estimators, y))
+        return cls(
+            X, y, groups, params, _without_codes(splits, estimators, y), kind_of(splits, design)
+        )
 
     def score(
         self,

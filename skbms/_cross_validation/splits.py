@@ -30,6 +30,16 @@ def _run_forward(splits: Splits, place: Any) -> bool:
     return all(place[train].max() <= place[test].min() for train, test in splits)
 
 
+def kind_of(splits: Splits, design: Design) -> str:
+    """A sentence on how the folds were made, where the data decided that."""
+    if design.time is not None and _run_forward(splits, design.time):
+        return "The folds ran forward in time: each was fitted on earlier rows only."
+    groups = design.group
+    if groups is not None and not any(np.isin(groups[b], groups[a]).any() for a, b in splits):
+        return "Each fold held out whole groups."
+    return ""
+
+
 def draw_splits(cv: Any, X: Any, y: Any, groups: Any, design: Design, classes: bool) -> Splits:
     """A number of folds holds out whole groups, or else runs forward in time, or is k-fold."""
     if cv is None or isinstance(cv, numbers.Integral):

@@ -6,6 +6,9 @@ from scipy.fft import irfft, next_fast_len, rfft
 
 from .._core.types import Floats, Ints
 
+#: A block of time is this many times as long as its series remembers, within these counts of them.
+_MEMORIES, _BLOCKS = 10, (4, 40)
+
 
 def slots(time: Floats) -> tuple[Ints, float]:
     """Each row's place on a regular grid, and that grid's step: the usual gap between times."""
@@ -63,6 +66,24 @@ def initial_sequence(products: Floats) -> tuple[float, int]:
 def integrated_time(values: Floats) -> float:
     """How many rows of a series it takes to hold one row's worth of information on its mean."""
     return max(1.0, initial_sequence(autocorrelation(values))[0])
+
+
+def blocks_in_time(gains: Floats, time: Floats | Ints, lead: int | None) -> Ints:
+    """Stretches that are long enough for their mean ``gains`` to be nearly independent.
+
+    ``gains`` has a column for each series. Forecasts ``lead`` steps ahead overlap for that long.
+    """
+    slot = np.unique(time, return_inverse=True)[1]
+    series, count = totals(slot, gains - gains.mean(axis=0)).T, int(slot.max()) + 1
+    memory = max((lead or 1) / 2, *map(integrated_time, series))
+    n_blocks = min(int(np.clip(count / memory / _MEMORIES, *_BLOCKS)), count)
+    return np.asarray(slot * n_blocks // count)
+
+
+def block_means(values: Floats, block: Ints) -> Floats:
+    """A row for each block, weighted by its size so that their mean is that of all the values."""
+    mean = values.mean(axis=0)
+    return np.asarray(mean + totals(block, values - mean) * (block.max() + 1) / len(block))
 
 
 def mean_and_error(

@@ -71,8 +71,8 @@ class Report(dict[str, Any]):
 
 
 def probability(value: float) -> str:
-    """For a sentence: rounded down, so that it never reads as more than it is."""
-    return "over 0.999" if value > 0.999 else f"{np.floor(value * 1000 + 1e-9) / 1000:.3f}"
+    """For a sentence, as a table rounds it, but never as a certainty."""
+    return "over 0.999" if round(value, 3) == 1 else f"{value:.3f}"
 
 
 def distinct(names: list[str]) -> list[str]:

@@ -119,5 +119,6 @@ def compare_models(
         known = scorer_name(scorers.get(metric, metric))
         table = ScoreTable(names, scores[f"test_{metric}"].T, labels, metric=known)
         results[metric] = compare_table(table, True, options, **design)
+        results[metric].notes.extend(filter(None, [folds.kind]))
     several = isinstance(scoring, list | tuple | set | dict) or list(results) != ["score"]
     return results if several else results["score"]

@@ -77,7 +77,7 @@ class Contrast:
             f"difference {self.difference:.3g}, {100 * self.coverage:g}% interval "
             f"{self.lower:.3g} to {self.upper:.3g}"
         )
-        if chance >= _SURE:
+        if round(chance, 3) >= _SURE:
             return f"{claim} (probability {probability(chance)}; {detail})."
         return f"Undecided: the probability that {claim} is only {probability(chance)} ({detail})."
 
@@ -177,6 +177,12 @@ class Comparison(_Scores):
 
     transform: str | None
     draws: Floats
+    rows: str = "{} folds"  # what the scores' rows are
+
+    @property
+    def _floor(self) -> float:
+        """Errors are never negative, though the t distribution of a few of them may reach there."""
+        return -np.inf if self.greater_is_better or (self.scores < 0).any() else 0.0
 
     def _centres(self, columns: Any) -> Floats:
         """Posterior means on the transformed scale, transformed back."""
@@ -193,23 +199,28 @@ class Comparison(_Scores):
         coverage : float, default=0.9
             The probability inside each central interval.
         """
-        lower, upper = np.quantile(self.draws, central_levels(coverage), axis=0)
+        lower, upper = np.quantile(self.draws, central_levels(coverage), axis=0).clip(self._floor)
         signed, means = self._sign * self.draws, self._centres(slice(None))
         leading = signed >= signed.max(axis=1, keepdims=True) - 1e-12 * np.abs(means).max()
         p_best = (leading / leading.sum(axis=1, keepdims=True)).mean(axis=0)
+        if len(self.models) == 2:  # then it is their contrast, which may be exact
+            pair = self.contrast(self.models[0], self.models[1])
+            p_best = np.array([pair.p_better, pair.p_worse]) + pair.p_equivalent / 2
         order = np.argsort(-self._sign * means, kind="stable")
         first, chance = self.models[order[0]], probability(p_best[order[0]])
         verdict = (
             f"No clear winner: {first} scores best, but is the best with probability {chance}."
         )
-        if p_best[order[0]] >= _SURE:
+        if round(p_best[order[0]], 3) >= _SURE:
             verdict = f"{first} is the best (probability {chance})."
         columns = {"mean": means, "lower": lower, "upper": upper, "p_best": p_best}
         table = {
             "model": [self.models[k] for k in order],
             **{k: v[order] for k, v in columns.items()},
         }
-        return Report(table, verdict, self._notes(f"{len(self.scores)} folds"), _PROBABILITIES)
+        return Report(
+            table, verdict, self._notes(self.rows.format(len(self.scores))), _PROBABILITIES
+        )
 
     def _paired(self, pair: list[int]) -> Floats:
         """Two models' transformed scores, on all the folds that both have."""

@@ -5,13 +5,13 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.stats import ttest_1samp
 
 from .._core.types import Floats
 from .._data.reading.clock import Step
 from .._data.reading.long_table import positions
 from .._data.reading.record import Record
-from .._stats.series import integrated_time
+from .._stats.series import block_means, blocks_in_time
 from .._utils.reports import Report
 from ._baselines import BASELINES
 from ._recipe import Recipe
@@ -119,19 +119,14 @@ class Hindcast(Report):
 
 
 def _gain(rows: Any, name: str, lead: int) -> tuple[float, float]:
-    """The skill, and the chance that it is above 0, by the test of Diebold and Mariano (1995).
-
-    Sites share their weather, so a time is one case.
-    """
+    """The skill, and the chance that it is above 0, as `compare_forecasts` finds it."""
     rows = rows[rows[name].notna()]
     units = rows["unit"].groupby(rows["site"]).transform("mean")
-    ours, theirs = (
-        (rows[k] / units).groupby(rows["slot"]).sum().to_numpy() for k in ("crps", name)
-    )
-    if len(gains := theirs - ours) < 2 or not theirs.any() or not np.ptp(gains):
+    ours, theirs = ((rows[key] / units).to_numpy() for key in ("crps", name))
+    if rows["slot"].nunique() < 2 or not theirs.any() or not np.ptp(gains := theirs - ours):
         return np.nan, np.nan
-    n = max(len(gains) / max(integrated_time(gains), lead / 2), 2)
-    return gains.sum() / theirs.sum(), stdtr(n - 1, gains.mean() / gains.std(ddof=1) * n**0.5)
+    means = block_means(gains, blocks_in_time(gains[:, None], rows["slot"], lead))
+    return gains.sum() / theirs.sum(), ttest_1samp(means, 0, alternative="less").pvalue
 
 
 def _scores(rows: Any, lead: int, bands: Sequence[str], limits: Sequence[str]) -> dict[str, Any]:

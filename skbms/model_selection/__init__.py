@@ -1,6 +1,13 @@
 """Choosing a model by its evidence, and comparing models by their cross-validation scores."""
 
-from ..comparison import Comparison, Contrast, DatasetComparison, compare_models, compare_scores
+from ..comparison import (
+    Comparison,
+    Contrast,
+    DatasetComparison,
+    compare_forecasts,
+    compare_models,
+    compare_scores,
+)
 from ..search import BayesFactorSearchCV, InputSelector, prior_sensitivity, select_inputs
 
 __all__ = [
@@ -9,6 +16,7 @@ __all__ = [
     "Contrast",
     "DatasetComparison",
     "InputSelector",
+    "compare_forecasts",
     "compare_models",
     "compare_scores",
     "prior_sensitivity",

@@ -58,7 +58,7 @@ class ScoresDisplay(Display):
         boxes.set_ylabel(_score_label(self.comparison))
         labels = [literal(name) for name in names]
         self.lines_ = folds.plot(1 + np.arange(len(scores)), scores, ".-", lw=1, label=labels)
-        folds.set_xlabel("Fold")
+        folds.set_xlabel("Fold" if self.comparison.rows.endswith("folds") else "Block")
         folds.locator_params(axis="x", integer=True)
         if len(names) <= _MAX_LEGEND:
             folds.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
@@ -101,7 +101,7 @@ class PosteriorDisplay(Display):
     def _draw(self, *axes: Any) -> None:
         (ax,), names = axes, self.comparison.models
         for name, draws in zip(names, self.comparison.draws.T, strict=True):
-            draw_density(ax, draws, name)
+            draw_density(ax, draws[draws >= self.comparison._floor], name)
         ax.set_xlabel(f"Mean {_score_label(self.comparison)}")
         if len(names) <= _MAX_LEGEND:
             ax.legend()
