@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn.base import clone
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -204,6 +205,28 @@ def test_a_new_sensor_and_gaps_cost_no_other_rows(estimator, since):
     # Least squares would pay this much for five idle slopes learnt from 26 rows.
     assert found["rmse"][0] < (0.6 * np.sqrt(1 + 5 / 19) if since < 1400 else 0.63)
     assert found["coverage"][0] == pytest.approx(0.9, abs=0.05)
+
+
+def test_a_plain_regressor_doubts_what_it_has_to_guess():
+    modes = np.resize(["Off", "Off", "On"], 2000)
+    table = record.assign(mode=modes, level=level + 3 * (np.roll(modes, 1) == "On"))
+    forecaster = make(1, {"twin": [0], "mode": [0], "rain": [0]}, estimator=Ridge()).fit(table)
+
+    def today(**cells):
+        return forecaster.forecast(table[-9:].assign(**cells)).iloc[0]
+
+    assert today(mode="on").equals(today(mode="On"))
+    gappy, strange = today(twin=np.nan), today(mode="Eco")
+    assert gappy["upper"] - gappy["lower"] == pytest.approx(3.29, rel=0.1)
+    assert strange["upper"] - strange["lower"] == pytest.approx(
+        3.29 * np.hypot(0.64, 1.41), rel=0.15
+    )
+
+
+def test_a_regressor_that_memorises_has_the_paths_of_its_unseen_errors():
+    forest = RandomForestRegressor(10, random_state=0)
+    forecaster = LagForecaster("rain", [1, 2, 3], estimator=forest).fit(record)
+    np.testing.assert_allclose(forecaster.correlation_, np.eye(3), atol=0.15)
 
 
 def test_a_huge_reading_spoils_only_its_own_windows():

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, poisson
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
@@ -181,6 +181,44 @@ def test_a_silent_gauge_does_not_stop_the_others(fitted):
     np.testing.assert_allclose(found.loc["lake", ["lower", "upper"]], [[-45, -35]] * 2, atol=1.3)
 
 
+def test_a_creek_that_was_dry_and_now_flows():
+    creek = pd.DataFrame({"gauge": "dry", "flow": (20 + 2 * z[:, 3]) * (days >= days[650])}, days)
+    both = pd.concat([table, creek])
+    forecaster = make(leads=1, estimator=brief(4)).fit(until(both, 600))
+    assert abs(forecaster.forecast(until(both, 640)).loc["dry", "mean"].iloc[0]) < 0.1
+    found = forecaster.forecast(both).loc["dry"].iloc[0]
+    assert found["lower"] < 20 + 2 * RHO * z[-1, 3] < found["upper"]
+    assert found["guessed"] == "gauge"
+
+
+def test_a_first_reading_sets_a_new_sites_level(fitted):
+    first = pd.DataFrame({"gauge": "new", "flow": [106.0]}, days[-1:])
+    assert fitted.forecast(first)["mean"].iloc[0] == pytest.approx(106, rel=0.1)
+
+
+def test_counts_stay_whole():
+    rates = {"kiosk": 0.5, "shop": 2, "store": 8}
+    rng, limits = np.random.default_rng(0), {"kiosk": 0, "shop": 2, "store": 8}
+    sales = pd.concat(
+        pd.DataFrame({"gauge": k, "flow": rng.poisson(v, 900)}, days) for k, v in rates.items()
+    )
+    forecaster = make(leads=1, estimator=brief(8)).fit(sales)
+    found = forecaster.forecast(sales, threshold=limits)
+    np.testing.assert_allclose(found["p_above"], poisson.sf([0, 2, 8], [0.5, 2, 8]), atol=0.07)
+    paths = forecaster.sample_paths(sales, 4000, 0)[:, 0]
+    assert not (paths % 1).any() and not (found["upper"] % 1).any()
+    np.testing.assert_allclose((paths.T > [0, 2, 8]).mean(axis=0), found["p_above"], atol=0.03)
+
+
+def test_one_rain_gauge_serves_all_the_sites():
+    wet = table.assign(rain=np.random.default_rng(2).gamma(2, 2, len(table)))
+    forecaster = make(leads=1, ahead={("rain", "lake"): [0]}, estimator=Ridge()).fit(wet)
+    past, future = until(wet, 899), wet.loc[days[-1]]
+    pd.testing.assert_frame_equal(
+        *(forecaster.forecast(past, future=f) for f in (future, future[1:2]))
+    )
+
+
 def test_an_update_starts_warm(fitted):
     updated = pickle.loads(pickle.dumps(fitted)).update(until(table, 630))
     assert np.isnan(updated.estimators_[1].log_evidence_)
@@ -202,6 +240,12 @@ def test_thresholds_and_coverages_in_one_call(fitted):
         np.testing.assert_allclose(found[f"p_above_{name}"], single["p_above"])
     np.testing.assert_allclose(found["lower_50"], single["lower"], rtol=1e-5)
     np.testing.assert_allclose(found.iloc[::2, -3:-1].astype(float), [[0.5, 0.16]] * 3, atol=0.1)
+    listed = levels.rename_axis("gauge").reset_index()
+    for form in (listed, pl.from_pandas(listed)):
+        pd.testing.assert_frame_equal(
+            fitted.forecast(table, threshold=form, coverage=[0.5, 0.9]), found
+        )
+    assert fitted.forecast(table, threshold={"low": -99})["p_above_low"].min() > 0.99
     pairs = fitted.forecast(table, threshold={k: list(v) for k, v in levels.iterrows()})
     np.testing.assert_allclose(pairs["p_above_2"], found["p_above_major"])
     assert (

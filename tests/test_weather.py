@@ -108,6 +108,13 @@ def test_a_hindcast_repeats_what_forecast_would_have_said(fitted):
         assert found.forecasts[5][name][9] == pytest.approx(said[name])
 
 
+def test_this_mornings_issue_counts_though_the_record_ends_yesterday(fitted):
+    issues = [(coming + k).assign(issued=days[799 + k] + pd.Timedelta("6h")) for k in (0, 1)]
+    later = coming[1:].assign(issued=days[801])
+    found = fitted.forecast(record, future=pd.concat([*issues, later]))
+    pd.testing.assert_frame_equal(found, fitted.forecast(record, future=coming + 1))
+
+
 def test_inputs_that_were_guessed_are_named(fitted):
     gappy = coming.copy()
     gappy.iloc[1] = np.nan

@@ -220,10 +220,10 @@ class LagForecaster(Stored):
             recipe, sites, read = training_view(*self._read(record), self._estimator)
         else:
             recipe, read = models.recipe, models.read(record)
-            sites = models.sites.of(read)
+            sites = models.sites.of(read, recipe.targets)
         if (target := recipe.targets[0] if target is None else target) not in recipe.targets:
             raise ValueError(f"There is no target {target!r}. They are {list(recipe.targets)}.")
-        X, y, *_ = examples_of(recipe, sites.prepared(read), target, lead)
+        X, y, *_ = examples_of(recipe, sites.prepared(read, models is None), target, lead)
         if not len(y):
             raise ValueError(f"The record is too short: lead {lead} has no examples.")
         return X, y

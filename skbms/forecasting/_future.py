@@ -11,7 +11,7 @@ from .._data.reading.index import as_times, instants
 from .._data.reading.long_table import LongTable, is_missing, positions
 from .._data.reading.record import Record, check_once_each, check_regular
 from .._utils.limits import check_bytes
-from ._inputs import Cases
+from ._inputs import Cases, source_sites
 from ._recipe import Recipe
 
 
@@ -50,7 +50,7 @@ class Future:
 
     origins: Ints  # of each issue, rising
     series: dict[Any, Any]
-    given: Flags  # where there was a row
+    given: Flags  # whether there were rows for all that the site reads
 
     @staticmethod
     def check_wanted(recipe: Recipe) -> None:
@@ -80,9 +80,13 @@ class Future:
         origins, wanted = np.full(len(times), last), places >= 0
         if "issued" in table.columns:
             issued = _issue_times(table)
-            slots, ticks = clock.slots(issued), in_zone(issued, clock.step.zone).asi8
-            origins = origins if first is None else slots
-            wanted &= (slots <= last) & (origins >= (first or 0))
+            ticks = in_zone(issued, clock.step.zone).asi8
+            if first is None:  # even if it came after the last reading, so long as it leaves no gap
+                steps = clock.slots(times) - last
+                wanted &= np.isin(ticks, ticks[steps == steps[steps > 0].min(initial=horizon)])
+            else:
+                origins = clock.slots(issued)
+                wanted &= (first <= origins) & (origins <= last)
             latest = np.full((record.length, len(record.sites)), np.iinfo(np.int64).min)
             np.maximum.at(latest, (origins[wanted], places[wanted]), ticks[wanted])
             wanted &= ticks == latest[origins.clip(0, last), places]
@@ -115,7 +119,12 @@ class Future:
             return np.broadcast_to(found[:, :, :1], shape) if sites is None else found
 
         series = {k: laid(table.values(k, record.series[k].dtype == object), np.nan) for k in names}
-        return cls(issues, series, laid(everyone, False))
+        rows_given, given = laid(everyone, False), np.ones(shape, dtype=bool)
+        for each in recipe.stated:
+            if each.kind == "ahead" and each.column in names:
+                source = source_sites(each, record)
+                given &= rows_given[:, :, source] | (source < 0)[:, None]
+        return cls(issues, series, given & rows_given.any(axis=2, keepdims=True))
 
     def check_reaches(self, record: Record, steps: list[int]) -> None:
         """That every member has these steps at every site."""

@@ -154,7 +154,12 @@ def _verdict(hindcast: Hindcast) -> str:
     of = f"Of {count} lead{'s' * (count > 1)}{' and targets' * ('target' in columns)}"
     verdict = f"{of}{', over all the sites' * ('site' in columns)}, it surely beats "
     verdict += f"{', '.join(wins) or 'nothing'}."
-    return verdict + f" It surely loses to {', '.join(losses)}." * bool(losses)
+    verdict += f" It surely loses to {', '.join(losses)}." * bool(losses)
+    behind = {k: (columns[f"skill_{k}"] < -0.1) & (p > 1 - SURE) for k, p in chances.items()}
+    unsure = [f"{k} at {rows.sum()}" for k, rows in behind.items() if rows.any()]
+    return verdict + f" It is over 10% worse, though not surely, than {', '.join(unsure)}." * bool(
+        unsure
+    )
 
 
 def tabulate(

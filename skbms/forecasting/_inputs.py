@@ -32,6 +32,14 @@ class Cases(NamedTuple):
         return Cases(*(None if field is None else field[rows] for field in self))  # type: ignore[arg-type]
 
 
+def source_sites(each: Input, record: Record) -> Ints:
+    """Where each site reads this input, or -1 for nowhere."""
+    if each.link is not None:
+        return positions(record.attributes[each.link], record.sites)
+    count = len(record.sites)
+    return np.arange(count) if each.site is None else positions([each.site] * count, record.sites)
+
+
 def _rolling_means(values: Floats, ends: Ints, width: int) -> Floats:
     """Each window is summed apart, so that one huge value cannot swamp the later ones."""
     start = max(int(ends.min()) + 1 - width, 0)
@@ -55,18 +63,12 @@ class Inputs:
         self.recipe, self.record, self.lead, self.cases = recipe, record, lead, cases
         self.readings = {each: self._read(each, coming or {}) for each in recipe.inputs(lead)}
 
-    def _sites(self, each: Input) -> Ints:
-        """Where each case reads it."""
-        sites = self.record.sites
-        if each.link is None and each.site is None:
-            return self.cases.site
-        others = (
-            [each.site] * len(sites) if each.link is None else self.record.attributes[each.link]
-        )
-        return positions(others, sites)[self.cases.site]
-
     def _read(self, each: Input, coming: Mapping[Any, Any]) -> Any:
-        record, cases, sites = self.record, self.cases, self._sites(each)
+        record, cases, sites = (
+            self.record,
+            self.cases,
+            source_sites(each, self.record)[self.cases.site],
+        )
 
         def at(step: int) -> Any:
             if step < 1 or each.column not in coming:
@@ -98,6 +100,8 @@ class Inputs:
         for each, values in self.readings.items():
             links = self.record.attributes.get(each.link)
             linked = True if links is None else ~is_blank(links)[self.cases.site]
+            if each.kind in ("mean", "sum"):  # it stands in for a window that lacks today
+                values = values + self._read(each._replace(kind="lag"), {})
             found[each.name] = is_missing(values) & linked
         static = {str(k): self.record.attributes[k] for k in self.recipe.static}
         return found | {k: is_missing(values)[self.cases.site] for k, values in static.items()}
@@ -111,7 +115,9 @@ class Inputs:
         columns |= {str(k): record.attributes[k][cases.site] for k in recipe.static}
         index = record.clock.times[cases.origin].rename(record.table.times.name or "time")
         if recipe.site is not None:
-            names = np.array(list(map(str, record.sites)), dtype=object)[cases.site]
+            names = np.array(record.aliases or list(map(str, record.sites)), dtype=object)[
+                cases.site
+            ]
             columns[str(recipe.site)] = names
             index = pd.MultiIndex.from_arrays([names, index], names=[recipe.site, index.name])
         for name, values in columns.items():

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.random import Generator
 from scipy.special import ndtri
+from scipy.stats import rankdata
 from sklearn.base import clone
 
 from .._core.distributions.predictive import ErrorForecast
@@ -55,25 +55,28 @@ class Lead(NamedTuple):
             names, spreads = self.spreads
             spread = np.r_[spreads, 1][positions(X.index.levels[0], names)][X.index.codes[0]]
         point = self.estimator.predict(self.table(X))
+        if self.plain is not None and self.errors.any():
+            spread = np.hypot(spread, self.plain.doubt(self.estimator, X) / self.errors.std())
         return read(slice(0, len(X)), ErrorForecast(point, self.errors, spread))
 
     def is_extrapolating(self, X: Any) -> Flags | None:
         model, inputs = innermost(self.estimator, self.table(X), "is_extrapolating")
         return model.is_extrapolating(inputs) if hasattr(model, "is_extrapolating") else None
 
-    def scores(self, examples: Examples, rng: Generator) -> Floats:
-        """The normal score of each training row's error."""
-        if self.errors is None:
-            chances = pit_values(self.estimator, self.table(examples.X), examples.y, rng)
-        else:
-            chances = self.read(examples.X, lambda rows, f: f.cdf(examples.y[rows, None])[:, 0])
-        return np.asarray(ndtri(chances.clip(1e-3, 1 - 1e-3)))
-
 
 RECORDS["Lead"] = Lead
 
 
-def _with_errors(lead: Lead, examples: Examples, template: Any) -> Lead:
+#: A model, and the normal score of each training row's error, or NaN where that would flatter it.
+Fitted = tuple[Lead, Floats]
+
+
+def _scored(lead: Lead, examples: Examples) -> Fitted:
+    chances = pit_values(lead.estimator, lead.table(examples.X), examples.y)
+    return lead, ndtri(chances.clip(1e-3, 1 - 1e-3))
+
+
+def _with_errors(lead: Lead, examples: Examples, template: Any) -> Fitted:
     X, y, site = lead.table(examples.X), examples.y, examples.site
     turn = pd.Series(site).groupby(site).cumcount().to_numpy()
     late = turn >= (np.bincount(site) * (1 - _HELD_OUT)).astype(int)[site]
@@ -81,24 +84,26 @@ def _with_errors(lead: Lead, examples: Examples, template: Any) -> Lead:
     numbers = examples.X.select_dtypes("number").to_numpy().T
     slips = np.any([lone_outliers(values) for values in (y, *numbers)], axis=0)
     rows = late if slips[late].all() else late & ~slips
-    if X.index.nlevels == 1:
-        return lead._replace(errors=np.sort(errors[rows]))
-    errors, names, codes = errors[rows], X.index.levels[0], X.index.codes[0][rows]
-    sizes = abs(errors) / (abs(errors).mean() or 1.0)
-    total, count = (np.bincount(codes, weight, len(names)) for weight in (sizes, None))
-    spreads = (total + _TRUSTED) / (count + _TRUSTED)
-    return lead._replace(errors=np.sort(errors / spreads[codes]), spreads=(list(names), spreads))
+    errors, scores = errors[rows], np.full(len(y), np.nan)
+    if X.index.nlevels > 1:
+        names, codes = X.index.levels[0], X.index.codes[0][rows]
+        sizes = abs(errors) / (abs(errors).mean() or 1.0)
+        total, count = (np.bincount(codes, weight, len(names)) for weight in (sizes, None))
+        spreads = (total + _TRUSTED) / (count + _TRUSTED)
+        lead, errors = lead._replace(spreads=(list(names), spreads)), errors / spreads[codes]
+    scores[rows] = ndtri((rankdata(errors) - 0.5) / len(errors))
+    return lead._replace(errors=np.sort(errors)), scores
 
 
-def fit_lead(examples: Examples, template: Any) -> Lead:
+def fit_lead(examples: Examples, template: Any) -> Fitted:
     lead = Lead(clone(template), None, Plain.suiting(template, examples.X))
     lead.estimator.fit(lead.table(examples.X), examples.y)
     if hasattr(innermost(lead.estimator, None, "predict_interval")[0], "predict_interval"):
-        return lead
+        return _scored(lead, examples)
     return _with_errors(lead, examples, template)
 
 
-def update_lead(examples: Examples, lead: Lead, template: Any) -> Lead:
+def update_lead(examples: Examples, lead: Lead, template: Any) -> Fitted:
     """From the last posterior, if there is one. A search keeps its choice until there is news."""
     estimator = getattr(lead.estimator, "best_estimator_", lead.estimator)
     network, given = final_step(estimator)[0], template_model(template)
@@ -112,4 +117,6 @@ def update_lead(examples: Examples, lead: Lead, template: Any) -> Lead:
     except RowsLostError:  # the times show that the record is whole, so its values were revised
         return fit_lead(examples, template)
     searched = given is not final_step(template)[0]
-    return fit_lead(examples, template) if searched and network._met_news else lead
+    return (
+        fit_lead(examples, template) if searched and network._met_news else _scored(lead, examples)
+    )

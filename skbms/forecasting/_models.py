@@ -1,7 +1,7 @@
 """All that a forecaster has learnt, and learning it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from .._data.reading.long_table import LongTable
 from .._data.reading.record import Record, is_blank
 from .._storage.stored import RECORDS
 from .._utils.limits import check_bytes, check_shape
-from .._utils.parallel import Task, map_threads, raise_first, run_tasks
+from .._utils.parallel import Task, raise_first, run_tasks
 from .._utils.wrappers import screens_target, template_model
 from ._inputs import Cases, Inputs
 from ._joint import correlation
@@ -85,7 +85,8 @@ def training_view(recipe: Recipe, record: Record, estimator: Any) -> tuple[Recip
     # A limit or a step that the user stated is in the record's own units.
     stated = isinstance(support, dict) and any(support.values())
     screened, rescaled = screens_target(estimator, True), recipe.site is not None and not stated
-    return recipe.settled(record), Sites.fit(record, recipe.targets, screened, rescaled), record
+    sites = Sites.fit(record, recipe.targets, screened, rescaled)
+    return recipe.settled(record), replace(sites, piled=support is not None), record
 
 
 def _check_size(recipe: Recipe, record: Record, leads: Sequence[int]) -> None:
@@ -114,7 +115,7 @@ def learn(
     if before is not None and (before.parameters, before.recipe) != (parameters, recipe):
         before = None
     sites = sites if before is None else sites.like(before.sites)
-    record, tasks, examples = sites.prepared(record), [], []
+    record, tasks, examples = sites.prepared(record, fitting=True), [], []
     for k, (target, lead) in enumerate((t, lead) for t in recipe.targets for lead in leads):
         examples.append(data := examples_of(recipe, record, target, lead))
         if len(data.y) < _FEWEST:
@@ -129,12 +130,8 @@ def learn(
         )
     fitted = raise_first(run_tasks(tasks, n_jobs, progress="Leads" if verbose else None))
     scores = np.full((len(recipe.targets), len(sites.names), len(leads), record.length), np.nan)
-
-    def score(k: int) -> None:
-        (target, lead), data = divmod(k, len(leads)), examples[k]
-        own = fitted[k].scores(data, np.random.default_rng(k))
-        scores[target, data.site, lead, data.origin] = own
-
-    map_threads(score, range(len(fitted)), n_jobs)
+    for k, (data, (_, own)) in enumerate(zip(examples, fitted, strict=True)):
+        scores[k // len(leads), data.site, k % len(leads), data.origin] = own
+    fitted = [lead for lead, _ in fitted]
     timing = record.clock.step, span_of(record), leads
     return Models(recipe, sites, *timing, tuple(fitted), correlation(scores), parameters)

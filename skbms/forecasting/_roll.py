@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,9 @@ class Stretch:
     limits: dict[str, Floats]
 
     def __post_init__(self) -> None:
-        self.sites = self.models.sites.of(self.given)
+        self.sites = self.models.sites.of(
+            self.given.before(self.origins[0]), self.models.recipe.targets
+        )
         self.record = self.sites.prepared(self.given)
         self.past = without_slips(self.record.before(self.origins[0]))
         self.coming = (
@@ -66,24 +69,31 @@ class Stretch:
         for site in np.unique(inputs.cases.site[usable]):
             rows = usable & (inputs.cases.site == site)
             X, starts = inputs.frame(rows), first_rows(inputs.cases.take(rows))
-            origin, unit = (values[site] for values in self.sites.size(target))
+            restored, unit = (
+                partial(self.sites.restored, target, site),
+                self.sites.size(target)[1][site],
+            )
             limits = np.array([table[t, site] for table in self.limits.values()])
-            issued, scaled = inputs.cases.origin[rows][starts], (limits - origin) / unit
+            issued, scaled = (
+                inputs.cases.origin[rows][starts],
+                self.sites.limits(target, site, limits),
+            )
             y, at = record.at(target, site, issued + lead), np.tile(scaled, (len(X), 1))
+            observed = self.given.at(target, site, issued + lead)
             ours = figures(self.models.model(t, lead), X, starts, levels, at, scored=True)
             past, latest = self.past.series[target][site], record.at(target, site, issued)
-            losses = {"crps": crps_by_row(y, ours.ensemble)}
-            losses["persistence"] = persistence(past, lead, latest, y)
-            losses["climatology"], usual = climates[site].verify(issued + lead, y, scaled)
-            losses["ridge"] = np.full(len(y), np.nan)
+            usual, above = climates[site].verify(issued + lead, y, scaled)
+            losses = {"crps": crps_by_row(observed, restored(ours.ensemble))}
+            losses |= {"persistence": unit * persistence(past, lead, latest, y)}
+            losses |= {"climatology": unit * usual, "ridge": np.full(len(y), np.nan)}
             if (line := ridge(examples, site)) is not None:
                 theirs = figures(line, X, starts, levels, at[:, :0], scored=True)
-                losses["ridge"] = crps_by_row(y, theirs.ensemble)
+                losses["ridge"] = crps_by_row(observed, restored(theirs.ensemble, recorded=False))
             columns = {"target": t, "site": site, "lead": lead, "slot": issued + lead, "unit": unit}
-            columns["observed"] = self.given.at(target, site, issued + lead)
-            values = origin + unit * np.c_[ours.mean, ours.quantiles]
+            columns["observed"] = observed
+            values = np.c_[restored(ours.mean, recorded=False), restored(ours.quantiles)]
             columns |= dict(zip(["mean", *ends], values.T, strict=True))
             for k, suffix in enumerate(self.limits):
-                columns[f"threshold{suffix}"], columns[f"usual{suffix}"] = limits[k], usual[:, k]
+                columns[f"threshold{suffix}"], columns[f"usual{suffix}"] = limits[k], above[:, k]
                 columns[f"p_above{suffix}"] = ours.above[:, k]
-            yield pd.DataFrame(columns | {name: unit * loss for name, loss in losses.items()})
+            yield pd.DataFrame(columns | losses)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
@@ -19,7 +20,7 @@ def read_coverages(coverage: Any) -> dict[str, Floats]:
 
 
 def _as_mapping(value: Any) -> Any:
-    return value.to_dict() if isinstance(value, pd.Series | pd.DataFrame) else value
+    return value.to_dict() if isinstance(value, pd.Series) else value
 
 
 def _named(value: Any, numbered: bool = False) -> dict[str, Any]:
@@ -46,11 +47,18 @@ def _by_site(levels: Any, sites: Sequence[Any]) -> list[Any]:
     return [values[k] for k in place]
 
 
-def _for_one_target(threshold: Any, sites: Sequence[Any]) -> dict[str, list[Any]]:
+def _for_one_target(threshold: Any, column: Any, sites: Sequence[Any]) -> dict[str, list[Any]]:
+    if nw.dependencies.is_into_dataframe(threshold):
+        columns = nw.from_native(threshold, eager_only=True).to_dict(as_series=False)
+        labels = columns.pop(column, getattr(threshold, "index", None))
+        if labels is None:
+            raise ValueError(f"A table of thresholds needs a column {column!r} of their sites.")
+        threshold = {name: dict(zip(labels, v, strict=True)) for name, v in columns.items()}
     threshold = _as_mapping(threshold)
     if sites != [None] and isinstance(threshold, Mapping):
-        flat = not any(isinstance(_as_mapping(v), Mapping) for v in threshold.values())
-        if flat or (positions(list(threshold), sites) >= 0).any():
+        named = all(isinstance(key, str) for key in threshold)
+        tabled = any(isinstance(_as_mapping(v), Mapping) for v in threshold.values())
+        if not (named or tabled) or (positions(list(threshold), sites) >= 0).any():
             each = [{} if v is None else _named(v, True) for v in _by_site(threshold, sites)]
             return {k: [own.get(k) for own in each] for named in each for k in named}
     return {suffix: _by_site(level, sites) for suffix, level in _named(threshold).items()}
@@ -67,7 +75,7 @@ def read_thresholds(threshold: Any, recipe: Recipe, sites: Sequence[Any]) -> dic
         by_target = {targets[0]: threshold}
     found: dict[str, Floats] = {}
     for target, own in by_target.items():
-        for suffix, levels in _for_one_target(own, sites).items():
+        for suffix, levels in _for_one_target(own, recipe.site, sites).items():
             table = found.setdefault(suffix, np.full((len(targets), len(sites)), np.nan))
             for site, level in enumerate(levels):
                 if not (np.ndim(level) == 0 and pd.isna(level)):

@@ -34,7 +34,7 @@ class Today:
     def __init__(self, models: Models, record: Any, future: Any) -> None:
         self.models, self.recipe, self.leads = models, models.recipe, models.leads
         self.given = models.read(record)
-        self.sites = models.sites.of(self.given)
+        self.sites = models.sites.of(self.given, self.recipe.targets)
         self.record, last = self.sites.prepared(self.given), np.array([self.given.length - 1])
         self.zone = self.given.table.times.tz
         times = in_zone(self.given.clock.times[last + np.array([0, *self.leads])], self.zone)
@@ -56,7 +56,9 @@ class Today:
         self.inputs = [Inputs(self.recipe, self.record, k, cases, coming) for k in self.leads]
         self.tables = [inputs.frame() for inputs in self.inputs]
         self.n_members = len(cases.site) // len(self.starts)
-        self.place = positions(self.sites.names, models.sites.names)
+        self.place = np.where(
+            np.asarray(self.sites.strange), -1, positions(self.sites.names, models.sites.names)
+        )
 
     def _check_fresh(self, inputs: Inputs) -> None:
         """Refuse if every series is stale. One silent gauge does not stop the others."""
@@ -88,12 +90,11 @@ class Today:
                 stacklevel=4,
             )
 
-    def _each(self) -> Iterator[tuple[int, int, Any, Any, Floats, Floats]]:
-        """For each target and lead: their places, the model, its inputs, and the sites' sizes."""
+    def _each(self) -> Iterator[tuple[int, Any, int, Any, Any]]:
+        """Each target after its place, and then each lead's place, model and inputs."""
         for t, target in enumerate(self.recipe.targets):
-            origin, unit = (values[:, None] for values in self.sites.size(target))
             for k, (lead, X) in enumerate(zip(self.leads, self.tables, strict=True)):
-                yield t, k, self.models.model(t, lead), X, origin, unit
+                yield t, target, k, self.models.model(t, lead), X
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -111,7 +112,7 @@ class Today:
         found = np.full(self.shape[1:], "", dtype=object)
         for k, inputs in enumerate(self.inputs):
             lacks = {n: mean_by_forecast(v, self.starts) > 0 for n, v in inputs.guessed.items()}
-            lacks[str(self.recipe.site)] = self.place < 0
+            lacks[str(self.recipe.site)] = np.asarray(self.sites.strange)
             found[:, k] = [
                 ", ".join(n for n, v in lacks.items() if v[s]) for s in range(len(found))
             ]
@@ -128,10 +129,14 @@ class Today:
         names += [f"p_above{suffix}" for suffix in limits]
         values, outside = np.empty((*self.shape, len(names))), np.zeros(self.shape, dtype=bool)
         stacked = np.reshape([*limits.values()], (len(limits), *self.shape[:2]))
-        for t, k, model, X, origin, unit in self._each():
-            at = ((stacked[:, t].T - origin) / unit)[self.cases.site]
-            found = figures(model, X, self.starts, levels, at)
-            values[t, :, k] = np.c_[origin + unit * np.c_[found.mean, found.quantiles], found.above]
+        for t, target, k, model, X in self._each():
+            at = np.array([self.sites.limits(target, *each) for each in enumerate(stacked[:, t].T)])
+            found = figures(model, X, self.starts, levels, at[self.cases.site])
+            for site, (mean, quantiles, above, _) in enumerate(zip(*found, strict=True)):
+                mean = self.sites.restored(target, site, mean, recorded=False)
+                values[t, site, k] = np.r_[
+                    mean, self.sites.restored(target, site, quantiles), above
+                ]
             if (flags := model.is_extrapolating(X)) is not None:
                 outside[t, :, k] = mean_by_forecast(flags, self.starts) >= 0.5
         columns = {"lead": np.array(self.leads), **{n: values[..., k] for k, n in enumerate(names)}}
@@ -156,9 +161,10 @@ class Today:
         fitted = self.shape[0], len(self.models.sites.names), self.shape[2]
         root = np.linalg.cholesky(for_sites(self.models.correlation, fitted, self.place))
         paths = (root @ rng.standard_normal((size, self.n_members * each))).reshape(*self.shape, -1)
-        for t, k, model, X, origin, unit in self._each():
+        for t, target, k, model, X in self._each():
             values = values_at(model, X, paths[t, :, k].reshape(len(X), each))
-            paths[t, :, k] = origin + unit * values.reshape(len(unit), -1)
+            for site, own in enumerate(values.reshape(self.shape[1], -1)):
+                paths[t, site, k] = self.sites.restored(target, site, own)
         return paths[..., rng.permutation(paths.shape[-1])[:n_samples]]
 
     def passes(self, threshold: Any) -> dict[str, tuple[Floats, Any]]:

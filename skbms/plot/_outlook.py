@@ -115,7 +115,7 @@ class OutlookDisplay(Display):
         label, units = f"{name} ({units})" if units else str(name), f" {units}" if units else ""
         fans = [replace(fan, name=label) for fan in FanDisplay._of(today, t, None, threshold)]
         sites, lines, risk = today.given.sites, [], np.zeros(len(fans))
-        captions, network = [""] * len(fans), today.recipe.site is not None
+        captions, network = [""] * len(fans), len(fans) > 1
         for suffix, (limits, passed) in (
             {} if threshold is None else today.passes(threshold)
         ).items():
@@ -129,9 +129,14 @@ class OutlookDisplay(Display):
                 if np.ptp(limits[t, limited]):
                     what = f"its {f'{level} ' * bool(level)}threshold"
                 chance = chance_in_words(passed[t].any(axis=0).mean()).capitalize()
-                where = " at any site" * network
+                where = " at any site" if network else "" if sites == [None] else f" at {sites[0]}"
                 lines.append(f"{chance} chance that {name}{where} passes {what} {today.period}")
-        hindcast = hindcast.select(target=name)
+        if network and "site" not in hindcast:
+            raise ValueError(
+                "This hindcast is of one site. Pass only that site's rows as `record`."
+            )
+        alone = sites[0] if "site" in hindcast and not network else None
+        hindcast = hindcast.select(alone, name)
         notes = [f"Issued {time_in_words(today.issued)}.", *today.notes(), *hindcast.notes]
         shown = np.sort(np.argsort(-risk, kind="stable")[:_MOST_SITES])
         notes += [f"{len(shown)} of the {len(fans)} sites are shown."] * (len(shown) < len(fans))

@@ -73,6 +73,7 @@ class Record:
     sites: list[Any]  # [None], if the table names none
     series: dict[Any, Any]
     attributes: dict[Any, Any]  # one value for each site
+    aliases: list[str] | None = None  # by which the models know the sites, if not by their names
 
     @classmethod
     def read(
