@@ -134,7 +134,7 @@ def _weekly_means(last_year):
 
 
 def murray_network(quick):
-    return [isolated(_weekly_means, 2015)]
+    return [isolated(_weekly_means, year) for year in (2011, 2015)[quick:]]
 
 
 @resumable

@@ -61,6 +61,7 @@ GOULBURN = "raw/mdba_405232C_mccoy_bridge_historical.csv"
     [
         ("demo", [], "", "Chance of passing 400 on any day"),
         ("blog_comparison", [], "", "true polynomial is better than linear"),
+        ("sales", [], "", "skbms is the best"),
         ("paper_tables", ["murray_daily.csv"], "", "Table 4"),
         ("tutorial", [GOULBURN], "", "The chance of passing the threshold from 2024"),
         ("oxygen", [GOULBURN], "", "Chance of low oxygen"),

@@ -67,7 +67,8 @@ class BayesianMLPRegressor(ForecastMixin, ScoreMixin, RegressorMixin, BayesianNe
     local_effect : {"auto", False}, default="auto"
         "auto" corrects a forecast by the errors of the nearest training rows, and of the row's own
         group, where rows that were left out show that this helps. The model then stores the
-        training rows' inputs and errors. False stores none for this.
+        training rows' inputs and errors. False stores none for this, nor the 100 rows against
+        which `inspection.explain` works by default.
     sampler : {"auto", "hybrid", "minibatch", "am"}, default="auto"
         "hybrid" is exact, and measures the evidence. "minibatch" is approximate, far faster on
         large tables, and measures none. "auto" takes it beyond 2,000 distinct rows, or 20,000 for
