@@ -189,3 +189,30 @@ def test_a_networks_page():
         plot.ForecastDisplay.from_hindcast(hindcast)
     with pytest.raises(ValueError, match="Choose the site"):
         plot.FanDisplay.from_forecaster(forecaster, past, future=future)
+
+
+def test_explanations_are_drawn():
+    rng = np.random.default_rng(0)
+    levels = [f"a rather long name of a level, {k}" for k in range(18)] + HOSTILE
+    X = pd.DataFrame({HOSTILE[0]: rng.normal(size=300), "kind": np.resize(levels, 300)})
+    X["day"] = pd.date_range("2020", periods=300)
+    y = 2 * X[HOSTILE[0]] + (X["kind"] == HOSTILE[0]) + 0.3 * rng.normal(size=300)
+    model = quick(0).fit(X, y)
+    row = plot.ExplanationDisplay.from_estimator(model, X[18:19])
+    np.testing.assert_allclose(
+        [bar.get_width() for bar in row.bars_], row.explanation["contribution"]
+    )
+    rows = plot.BeeswarmDisplay.from_estimator(model, X[:5])
+    np.testing.assert_allclose(
+        rows.dots_.get_offsets()[:5, 0], rows.explanation.contributions[:, 0]
+    )
+    surface = plot.SurfaceDisplay.from_estimator(model, X, [HOSTILE[0], "day"])
+    assert (np.diff(surface.meshes_[0].get_array(), axis=1) > 0).all()
+    curve = plot.ResponseDisplay.from_estimator(model, X, "kind")
+    assert all("$\\frac{$" in rendered(display) for display in (row, rows, surface, curve))
+    boxes = [label.get_window_extent() for label in curve.ax_.get_yticklabels()]
+    assert len(boxes) == 20 and not any(a.overlaps(b) for a, b in pairwise(boxes))
+    with pytest.raises(ValueError, match="Use BeeswarmDisplay"):
+        plot.ExplanationDisplay.from_estimator(model, X)
+    with pytest.raises(TypeError, match="such as GAMLPRegressor"):
+        plot.EvolutionDisplay.from_estimator(model)

@@ -47,11 +47,15 @@ def innermost(estimator: Any, X: Any, needs: str) -> tuple[Any, Any]:
     return estimator, X
 
 
-def unwrap(estimator: Any, X: Any = None, needs: str = "n_parameters_") -> tuple[Any, Any]:
-    """`innermost`, for a model that must have ``needs``."""
+def unwrap(
+    estimator: Any,
+    X: Any = None,
+    needs: str = "n_parameters_",
+    example: str = "BayesianMLPRegressor",
+) -> tuple[Any, Any]:
+    """`innermost`, for a model that must have ``needs``, as the ``example`` does."""
     model, X = innermost(estimator, X, needs)
     if not hasattr(model, needs):
-        example = "GAMLPRegressor" if needs == "logbook_" else "BayesianMLPRegressor"
         raise TypeError(
             f"This needs a model with `{needs}`, such as {example}, alone or at "
             f"the end of a Pipeline or refitted search. Got {type(estimator).__name__}."

@@ -165,7 +165,7 @@ class BeeswarmDisplay(ExplanationDisplay):
         text, style = np.isnan(shades), {"s": 12, "linewidths": 0}
         ax.scatter(x[text], y[text], color="0.5", **style)
         self.dots_ = ax.scatter(x[~text], y[~text], c=shades[~text], vmin=0, vmax=1, **style)
-        label = "The input's value" + " (grey: text or missing)" * bool(text.any())
+        label = "The input's value" + "\n(grey: text or missing)" * bool(text.any())
         ax.figure.colorbar(self.dots_, label=label).set_ticks([0, 1], labels=["low", "high"])
         ax.axvline(0, color="k", linewidth=0.8)
         ax.set_yticks(range(len(rows)), [literal(name) for name in sizes.index])

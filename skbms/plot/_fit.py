@@ -152,7 +152,7 @@ class EvolutionDisplay(Display):
         ax : matplotlib Axes, or one for each panel, default=None
             Where to draw. None makes a new figure.
         """
-        logbook = unwrap(estimator, needs="logbook_")[0].logbook_
+        logbook = unwrap(estimator, needs="logbook_", example="GAMLPRegressor")[0].logbook_
         held_out = np.sqrt(logbook.select("validation")) if "validation" in logbook[0] else None
         return cls(np.sqrt(logbook.select("min")), held_out).plot(ax)
 
