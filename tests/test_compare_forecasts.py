@@ -47,11 +47,19 @@ def test_groups_are_the_evidence():
         assert "600 cases, in 12 groups" in str(found)
 
 
+def test_one_large_group_does_not_make_a_winner():
+    rng, group = np.random.default_rng(0), np.r_[np.zeros(500, int), np.arange(300) // 20 + 1]
+    tables = (rng.normal(size=(16, 2))[group] + rng.normal(size=(800, 2)) for _ in range(100))
+    chances = [compare_forecasts(t, groups=group).contrast("0", "1").p_better for t in tables]
+    assert np.mean(abs(np.array(chances) - 0.5) > 0.45) < 0.2
+
+
 def test_dated_rows_in_any_order_and_sites_that_repeat_them():
     expected = compare_forecasts(losses).contrast("a", "b").p_better
     flat = losses.reset_index().sample(frac=1, random_state=0)
     for form in (flat, flat.astype({"time": str}), pl.from_pandas(flat), pd.concat([losses] * 3)):
         assert compare_forecasts(form).contrast("a", "b").p_better == pytest.approx(expected)
+    assert compare_forecasts(losses.assign(naive=(5 * losses.a).round())).models[-1] == "naive"
     flipped = compare_forecasts(-losses, greater_is_better=True)
     assert flipped.contrast("a", "b").p_better == pytest.approx(expected)
     assert "3 cases that lack a loss" in str(compare_forecasts(losses.assign(a=losses.a[3:])))

@@ -7,9 +7,10 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 
-from skbms import GAMLPRegressor, LagForecaster, inspection
+from skbms import GAMLPRegressor, LagForecaster, compare_models, inspection
 
 from .conftest import brief, covered, rmse
 
@@ -34,8 +35,9 @@ def test_a_trend_and_its_cycles_go_on_under_one_name():
     assert inspection.input_relevance(model, X[:800])["input"] == ["day", "price"]
     found = inspection.explain(model, X[3:4])
     assert dict(zip(found["input"], found["value"], strict=True))["day"] == "2020-01-04"
-    curve = inspection.response_curve(model, X, "day", n_points=3)
-    assert curve["value"][[0, -1]].tolist() == days[[0, -1]].tolist()
+    curve = pd.DataFrame(inspection.response_curve(model, X[:800], "day")).set_index("value")
+    smooth = pd.Series(truth + X["price"].to_numpy(), days).rolling(35, center=True).mean()
+    assert rmse(curve["response"], smooth[curve.index]) < 0.4  # single days would stray by 2
     genetic = GAMLPRegressor(2, random_state=0).fit(X[:800], y[:800])
     assert rmse(genetic.predict(X[:800]), truth[:800]) < 0.5
 
@@ -83,6 +85,7 @@ def test_missing_dates_are_guessed(linear):
     [
         (days.strftime("%d/%m/%Y"), "'day' has dates such as '01/01/2020', whose day and month"),
         (days.strftime("%m.%d.%Y %H:%M"), "could be in either order"),
+        (days.strftime("%b %Y"), "dates in words, such as 'Apr 2020'"),
         ([*days.astype(str)[1:], "unknown"], "holds dates, but has 'unknown'"),
     ],
 )
@@ -90,6 +93,39 @@ def test_unclear_dates_are_refused(linear, cells, message):
     for call in (linear.predict, lambda table: brief(0).fit(table, y)):
         with pytest.raises(ValueError, match=message):
             call(X.assign(day=cells))
+
+
+def test_placeholders_are_missing_dates(linear):
+    found = linear.predict(X[:3].assign(day=[None, "1900-01-01", "9999-12-31"], price=0.0))
+    np.testing.assert_array_equal(found, found[0])
+
+
+def test_text_across_a_clock_change_keeps_its_wall_clock():
+    times = pd.date_range("2023-03-01", periods=600, freq="h", tz="America/New_York")
+    wave = np.sin(np.pi * times.hour / 12)
+    model = brief(0).fit(pd.DataFrame({"at": times.astype(str)}), wave + 0.1 * rng.normal(size=600))
+    assert rmse(model.predict(pd.DataFrame({"at": times.tz_localize(None)})), wave) < 0.04
+
+
+def test_rows_of_one_day_share_their_errors():
+    rng = np.random.default_rng(6)
+    spend, shock = np.repeat(rng.normal(size=(2, 80)), 10, axis=1)
+    table = pd.DataFrame({"day": days[:80].repeat(10), "spend": spend})
+    model = brief(0).fit(table, spend + 3 * shock + rng.normal(size=800))
+    found = inspection.sensitivities(model, table)
+    assert found["upper"][0] - found["lower"][0] > 0.6 * 3.29 * 3 / np.sqrt(80)
+
+
+def test_a_gap_or_a_second_date_leaves_the_folds_running_forward():
+    gappy = days.where(np.arange(900) > 0)
+    for table in (X.assign(day=gappy), X.assign(day=gappy.astype(str), made=days[0])):
+        found = compare_models(
+            {"mean": DummyRegressor(), "zero": DummyRegressor(constant=0, strategy="constant")},
+            table,
+            y,
+            cv=3,
+        )
+        assert "forward in time" in str(found)
 
 
 def test_a_column_keeps_its_kind(linear):

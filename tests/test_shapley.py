@@ -156,3 +156,8 @@ def test_intervals_match_least_squares():
     model = BayesianMLPRegressor(0, noise="gaussian", n_draws=200, random_state=0)
     found = explain(model.fit(numbers, target), [[2.0, -1.0]], np.zeros((1, 2)))
     np.testing.assert_allclose(found["upper"] - found["lower"], 3.29 * np.r_[2, 1] / 20, rtol=0.15)
+
+
+def test_one_row_has_slopes(model):
+    slope = np.diff(model.predict(X.iloc[[0, 0]].assign(a=X.a[0] + np.array([-0.05, 0.05])))) / 0.1
+    assert sensitivities(model, X[:1], features="a")["slope"] == pytest.approx(slope, rel=0.05)

@@ -33,7 +33,10 @@ def _run_forward(splits: Splits, place: Any) -> bool:
 def kind_of(splits: Splits, design: Design) -> str:
     """A sentence on how the folds were made, where the data decided that."""
     if design.time is not None and _run_forward(splits, design.time):
-        return "The folds ran forward in time: each was fitted on earlier rows only."
+        return (
+            "The folds ran forward in time, each fitted on earlier rows only. If the rows' dates "
+            "are not their times, as with dates of birth, pass cv=KFold(shuffle=True)."
+        )
     groups = design.group
     if groups is not None and not any(np.isin(groups[b], groups[a]).any() for a, b in splits):
         return "Each fold held out whole groups."

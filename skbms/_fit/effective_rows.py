@@ -13,7 +13,7 @@ from .._data.prepared import Prepared
 from .._data.rows.dependence import belief_in_order, cells_vary, inflation
 from .._data.rows.table import kish
 from .._stats.ridge import Ridge
-from .._stats.series import totals
+from .._stats.series import slots, totals
 from .sizing import choose
 
 #: tau is settled when a refit changes it by under this factor, or after this many.
@@ -79,8 +79,11 @@ def effective_rows(data: Prepared, likelihood: Likelihood, screen: Screen) -> fl
         return sampler.run(data.rows.worth(n), model, steps, 16, seed)
 
     n = most
-    if design.group is not None:
-        n = min(max(kish(totals(design.group, design.weight)), 4 * _FEWEST), most)
+    shared = design.group
+    if shared is None and design.time is not None and table.columns.dates:
+        shared = slots(design.time)[0]  # as inputs, dates can be memorised too
+    if shared is not None:
+        n = min(max(kish(totals(shared, design.weight)), 4 * _FEWEST), most)
     if belief and design.time is None:
         wary = anneal(min(max(_WARY, most / _FEWEST), most), n_steps, 0)
         belief = min(belief, belief_in_order(table, residuals(wary)))

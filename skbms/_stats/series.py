@@ -81,9 +81,13 @@ def blocks_in_time(gains: Floats, time: Floats | Ints, lead: int | None) -> Ints
 
 
 def block_means(values: Floats, block: Ints) -> Floats:
-    """A row for each block, weighted by its size so that their mean is that of all the values."""
-    mean = values.mean(axis=0)
-    return np.asarray(mean + totals(block, values - mean) * (block.max() + 1) / len(block))
+    """A row for each block: the jackknife's pseudo-values, whose mean is that of all the values.
+
+    For equal blocks these are their means. Otherwise they still show the error of the whole.
+    """
+    mean, counts = values.mean(axis=0), np.bincount(block)
+    pulls = (totals(block, values - mean).T / (len(block) - counts)).T
+    return np.asarray(mean + (len(counts) - 1) * (pulls - pulls.mean(axis=0)))
 
 
 def mean_and_error(

@@ -46,6 +46,16 @@ def _from_hindcasts(hindcasts: Mapping[Any, Any], lead: int | None) -> tuple[Any
     return losses.droplevel(["target", "site", "lead"]), leads[-1], notes
 
 
+def _counts_off(values: Floats) -> bool:
+    """Whether these are like the numbers of rows, or of a panel's members."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(values) < 20 or len(distinct) < 3 or np.any(distinct % 1):
+        return False
+    return bool(
+        np.ptp(counts) <= counts.min() // 20 and (counts[0] > 1 or np.ptp(np.diff(distinct)) == 0)
+    )
+
+
 def _read(table: Any, groups: Any) -> tuple[list[str], Floats, Labels | None]:
     """The models, their losses, and any groups. A sole column of text holds those."""
     columns = read_columns(table, "losses")
@@ -53,17 +63,21 @@ def _read(table: Any, groups: Any) -> tuple[list[str], Floats, Labels | None]:
     if named and groups not in columns.names:
         raise ValueError(f"There is no column {groups!r}. The columns are {columns.names}.")
     grouping = [columns.names.index(groups)] if named else list(columns.text)[: groups is None]
-    spoilt = [k for k, labels in columns.text.items() if labels.mostly_numbers() and not named]
-    columns.refuse_text(sorted({*spoilt, *(set(columns.text) - {*grouping})}))
+    text = [k for k, labels in columns.text.items() if labels.mostly_numbers()]
+    columns.refuse_text([k for k in text if not (named and k in grouping)])
+    if groups is None and len(columns.text) > 1:
+        labelled = [columns.names[k] for k in columns.text]
+        raise ValueError(f"Name the one of {labelled} whose cases share errors in `groups`.")
     columns.refuse_infinity(table)
-    models = [k for k in range(len(columns.names)) if k not in (*grouping, *columns.dates)]
+    models = [
+        k for k in range(len(columns.names)) if k not in (*grouping, *columns.text, *columns.dates)
+    ]
     if len(models) < 2:
         raise ValueError("losses needs a column of numbers for each of two or more models.")
-    whole = [k for k in models if not np.nansum(columns.numbers[:, k] % 1)]
-    if labels_like := [columns.names[k] for k in whole if len(whole) < len(models)]:
+    if labels_like := [columns.names[k] for k in models if _counts_off(columns.numbers[:, k])]:
         raise ValueError(
-            f"Only {labels_like} hold whole numbers, so they may be labels and not losses. Name "
-            "the one in `groups`, and drop any others."
+            f"{labels_like} hold whole numbers that each come up as often, so they may be labels "
+            "and not losses. Name the one in `groups`, and drop any others."
         )
     if grouping:
         groups = np.array((labels := columns.labels(grouping[0])).levels)[labels.codes]
@@ -131,6 +145,10 @@ def compare_forecasts(
     rows, times = ~np.isnan(values).any(axis=1), times_of(losses)
     if not rows.all():
         notes.append(f"{np.sum(~rows):,} cases that lack a loss for some model are left out.")
+    if not greater_is_better and (values < 0).any():
+        notes.append(
+            "Some losses are negative. Signed errors must first be squared or made absolute."
+        )
     values, options = values[rows], dict[str, Ints]()
     if len(values) and (times is not None or labels is None):
         order = np.arange(len(rows)) if times is None else seconds(times, losses)

@@ -15,14 +15,19 @@ from ._probe import FEW_VALUES, Probe
 _MAX_POINTS = 10_000
 #: Rows that are predicted at once, and those over which a surface averages.
 _BATCH, _SURFACE_ROWS = 8000, 100
+#: The values to try, as they are shown, and a function from their places to a column.
+Grid = tuple[Any, Callable[[Ints], Any]]
 
 
 def _slopes(probe: Probe, position: int) -> Floats:
     """Shaped (row, draw, output), for the rows in which the column is known."""
     column = probe.columns.numbers[:, position]
     values, own = np.unique(column[~np.isnan(column)]), column[probe.rows]
+    if len(values) < 2:  # then the training rows must say how far a step is
+        column = np.r_[column, probe.trained_on(position)]
+        values = np.unique(column[~np.isnan(column)])
     if len(values) < 2 or np.isnan(own).all():
-        return np.zeros_like(probe.outputs({position: probe.borrowed(position, probe.rows)}))
+        return np.nan * probe.outputs({position: probe.borrowed(position, probe.rows)})
     if len(values) <= FEW_VALUES:
         at = np.searchsorted(values, own)
         low, high = (values[(at + k).clip(0, len(values) - 1)] for k in (-1, 1))
@@ -42,24 +47,43 @@ def _table(keys: dict[str, Any], name: str, draws: Any, probe: Probe, levels: Fl
         columns["class"] = probe.output.classes * len(draws)
     lower, upper = np.quantile(draws, levels, axis=1).reshape(2, -1)
     columns |= {name: np.mean(draws, axis=1).ravel(), "lower": lower, "upper": upper}
-    return Report(columns)
+    named = count == 1 and probe.output.classes != [None]
+    return Report(columns, notes=[f"This is of the {probe.output.name}."] * named)
 
 
-def _grid(probe: Probe, position: int, n_points: int) -> tuple[Any, Callable[[Ints], Any]]:
-    """The values to try, as they are shown, and a function from their places to a column."""
+def _periods(probe: Probe, position: int, donors: Ints, n_points: int) -> Grid:
+    """Each point averages over a period, since single dates would alias the week and the day."""
+    days = probe.columns.numbers[donors, position]
+    cycle = max([k for k in (1, 7) if len(days) > n_points and np.ptp(days) >= 2 * k] or [0])
+    periods = np.arange(len(days))
+    if cycle:
+        length = cycle * np.ceil((np.ptp(days) + 1e-6) / cycle / n_points)
+        periods = np.unique((days - days[0]) // length, return_inverse=True)[1]
+        # What is left over at the end would be part of a week, and joins the period before.
+        periods = periods.clip(max=max(periods[-1] - 1, 0))
+    starts, counts = np.unique(periods, return_index=True, return_counts=True)[1:]
+
+    def column(places: Ints) -> Any:
+        turns = (np.arange(len(places)) % len(probe.rows) + 0.5) / len(probe.rows)
+        return probe.borrowed(
+            position, donors[starts[places] + (turns * counts[places]).astype(int)]
+        )
+
+    return as_dates(days[starts + counts // 2]).to_numpy("datetime64[s]"), column
+
+
+def _grid(probe: Probe, position: int, n_points: int) -> Grid:
     column, labels = probe.columns.numbers[:, position], probe.category(position)
     grid: Any
     if labels is None:
         grid, donors = np.unique(column, return_index=True)
         grid, donors = grid[~np.isnan(grid)], donors[~np.isnan(grid)]
         if position in probe.columns.dates:
-            donors = donors[np.unique(np.linspace(0, len(grid) - 1, n_points).round().astype(int))]
-            grid = as_dates(column[donors]).to_numpy("datetime64[s]")
-        else:
-            if len(grid) > n_points:
-                low, high = np.nanquantile(column, [0.01, 0.99])
-                grid = np.linspace(low, high, n_points)
-            return grid, lambda places: grid[places]
+            return _periods(probe, position, donors, n_points)
+        if len(grid) > n_points:
+            low, high = np.nanquantile(column, [0.01, 0.99])
+            grid = np.linspace(low, high, n_points)
+        return grid, lambda places: grid[places]
     else:
         codes, donors, counts = np.unique(labels.codes, return_index=True, return_counts=True)
         common = np.sort(np.argsort(-counts, kind="stable")[:n_points])
@@ -148,7 +172,7 @@ def sensitivities(
 ) -> Report:
     """The forecast's mean slope against each numeric input over the rows of ``X``, in their units.
 
-    Columns: ``input``, ``slope``, ``lower``, ``upper``.
+    Columns: ``input``, ``slope``, ``lower``, ``upper``. An input that never varies has NaN.
 
     Parameters
     ----------
@@ -194,8 +218,8 @@ def response_curve(
     """Partial dependence: the mean forecast over the rows of ``X`` as one input is varied.
 
     A number runs from its 1st to its 99th percentile, or over its own values if it has no more
-    than ``n_points``. A category takes its commonest ``n_points`` levels, and dates an even
-    selection of their own. Columns: ``value``,
+    than ``n_points``. A category takes its commonest ``n_points`` levels, and dates are
+    averaged over periods of whole weeks or days. Columns: ``value``,
     ``response``, ``lower``, ``upper``.
 
     Parameters

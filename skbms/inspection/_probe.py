@@ -28,7 +28,8 @@ class Probe:
     ) -> None:
         self.output, self.framed = Output(estimator, quantile), nw.dependencies.is_into_dataframe(X)
         self.X: Any = nw.from_native(X, eager_only=True) if self.framed else X
-        if self.output.reads(X):
+        self.direct = self.output.reads(X)
+        if self.direct:
             self.columns = self.output.network.result_.schema.read(X, self.output.network)
         else:  # the network's schema is of other columns than these
             columns = read_columns(X)
@@ -49,6 +50,7 @@ class Probe:
         raise ValueError(f"X has no column {feature!r}. Its columns are {self.names}.")
 
     def positions(self, features: Sequence[Any] | None) -> list[int]:
+        features = [features] if isinstance(features, str) else features
         return [
             self.position(feature) for feature in (self.names if features is None else features)
         ]
@@ -68,6 +70,11 @@ class Probe:
     def outputs(self, columns: Mapping[int, Any]) -> Floats:
         """Shaped (row, draw, output), with these values in some columns."""
         return self.output(self._changed(columns))
+
+    def trained_on(self, position: int) -> Floats:
+        """Some training values of a numeric column, if the model holds any."""
+        held = self.output.network.result_.background
+        return held.numbers[:, position] if held and self.direct else np.empty(0)
 
     def borrowed(self, position: int, donors: Ints) -> Any:
         """A column's values in these rows of X, in its own type."""

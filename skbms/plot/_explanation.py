@@ -23,6 +23,10 @@ def of_one_class(report: Report, label: Any, output: str) -> tuple[Any, str]:
     """Its rows for one class, if it has several, and what they are of."""
     table = pd.DataFrame(report)
     if "class" not in table:
+        if label is not None and not output.endswith(f" of {label}"):
+            raise ValueError(
+                f"This draws the {output}. `label` chooses among three or more classes."
+            )
         return table, output
     if label not in (classes := list(dict.fromkeys(table["class"]))):
         raise ValueError(f"Choose the class to draw: `label` must be one of {classes}.")

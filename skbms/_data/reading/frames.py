@@ -14,7 +14,7 @@ from sklearn.utils import _safe_indexing, check_array
 from ..._core.types import Floats
 from ..._utils.limits import check_table_size
 from .cells import HoldsTimes, Labels, normal_form
-from .dates import as_dates, as_days, dates_in
+from .dates import PLACEHOLDERS, as_dates, as_days, dates_in
 from .index import as_times, instants, name_rows
 
 
@@ -117,7 +117,7 @@ def as_array(data: Any) -> Any:
     return np.asarray(data, dtype=object) if array.dtype.kind == "U" else array
 
 
-def _times(part: Any, name: Any, read: Any, category: bool | None, dated: bool) -> Any:
+def _times(part: Any, name: Any, read: Any, category: bool | None, dated: bool, zone: Any) -> Any:
     """What ``read`` makes of a column, or a pandas index if it has times or is ``dated``."""
     try:
         column = read(part, dated or category)
@@ -127,7 +127,7 @@ def _times(part: Any, name: Any, read: Any, category: bool | None, dated: bool) 
             raise
         return instants(times)
     if dated or (category is None and isinstance(column, Labels) and not column.declared):
-        times = dates_in(column.levels, name, dated)
+        times = dates_in(column.levels, name, dated, wall=zone is None)
         return column if times is None else times[column.codes]
     return column
 
@@ -145,7 +145,7 @@ def _gather(
     for k, part in enumerate(parts):
         category = None if categories is None else k in categories
         try:
-            column = _times(part, names[k], read, category, k in zones)
+            column = _times(part, names[k], read, category, k in zones, zones.get(k))
         except HoldsTimes:
             refused.append(names[k])
             continue
@@ -153,7 +153,8 @@ def _gather(
             text[k] = column
         elif isinstance(column, pd.Index):
             dates[k] = zones.get(k, column.tz)
-            values[:, k] = as_days(column, dates[k])
+            days = as_days(column, dates[k])
+            values[:, k] = np.where(np.isin(np.floor(days), PLACEHOLDERS), np.nan, days)
         else:
             values[:, k] = column
     if refused:

@@ -60,12 +60,13 @@ def check_aligned(data: Any, other: Any, name: str) -> None:
 
 
 def _written(series: Any) -> Any:
-    """The times of a column that is all ISO text, or None."""
-    if parse_dates(series.head(1).to_list()).hasnans:
+    """The times of a column of ISO text, or None."""
+    if parse_dates(series.head(20).to_list()).isna().all():
         return None
-    codes, texts = pd.factorize(pd.Series(series.to_list(), dtype=object), use_na_sentinel=False)
-    times = parse_dates(texts)
-    return None if times.hasnans else times[codes].rename(series.name)
+    codes, texts = pd.factorize(pd.Series(series.to_list(), dtype=object))
+    times = parse_dates([*texts, None])
+    stray = any(text != "" for text in texts[times[:-1].isna()])
+    return None if stray else times[codes].rename(series.name)
 
 
 def as_times(values: Any) -> Any:
@@ -101,10 +102,11 @@ def _time_level(index: Any) -> Any:
     return next((v for v in levels_of(index) if as_times(v) is not None), None)
 
 
-def find_times(*tables: Any, besides: Collection[Any] = ()) -> Any:
+def find_times(*tables: Any, besides: Collection[Any] = (), latest: bool = False) -> Any:
     """The first of these tables' times, as a pandas index, or None.
 
-    They are a pandas index, a level of one, or else a frame's only column of dates.
+    They are a pandas index, a level of one, or else a frame's only column of dates. Of several,
+    ``latest`` takes that which is nearest to when the outcome was known.
     """
     for table in tables:
         for level in levels_of(index_of(table)):
@@ -114,18 +116,27 @@ def find_times(*tables: Any, besides: Collection[Any] = ()) -> Any:
         frame = nw.from_native(table, eager_only=True)
         names = [k for k, kind in frame.schema.items() if not (kind.is_numeric() or k in besides)]
         found = [as_times(frame.get_column(name)) for name in names]
-        if len(found := [t for t in found if t is not None and t.dtype.kind != "m"]) == 1:
+        found = [times for times in found if times is not None and times.dtype.kind != "m"]
+        if latest and (found := [t for t in found if t.isna().mean() < 0.5]):
+            return max(found, key=lambda times: np.median(_ticks(times.dropna()).astype(float)))
+        if len(found) == 1:
             return found[0]
     return None
 
 
-def times_of(*tables: Any) -> Any:
-    """`find_times`, as datetime64 in UTC or as timedelta64. A column with gaps is only an input."""
-    if (times := find_times(*tables)) is None:
-        return None
-    if times.hasnans and all(_time_level(index_of(table)) is None for table in tables):
-        return None
+def _ticks(times: Any) -> Any:
     return instants(times).to_numpy("timedelta64[us]" if times.dtype.kind == "m" else "M8[us]")
+
+
+def times_of(*tables: Any) -> Any:
+    """`find_times`, as datetime64 in UTC or as timedelta64.
+
+    A column of dates may have gaps, as any input may. Those rows count as the earliest.
+    """
+    if (times := find_times(*tables, latest=True)) is None:
+        return None
+    indexed = any(_time_level(index_of(table)) is not None for table in tables)
+    return _ticks(times if indexed else times.fillna(times.min()))
 
 
 def seconds(times: Any, data: Any) -> Floats:
