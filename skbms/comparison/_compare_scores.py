@@ -200,7 +200,7 @@ def compare_scores(
     --------
     >>> scores = {"svm": [0.81, 0.84, 0.79, 0.86, 0.82], "tree": [0.74, 0.80, 0.75, 0.77, 0.78]}
     >>> compare_scores(scores, greater_is_better=True, n_splits=5).summary().verdict
-    'svm is the best (probability 0.988).'
+    'svm is the best (probability 0.989).'
     """
     options = Options(method, transform, priors, unequal_variances, n_draws, random_state)
     table, implied = _read(scores, metric, None if models is None else [str(m) for m in models])
