@@ -36,8 +36,9 @@ class Hindcast(Report):
     forecasts : dict
         For each lead, a dict of arrays: any ``target`` and ``site``, the valid ``time``,
         ``observed``, ``mean``, ``lower``, ``upper``, ``crps``, ``threshold`` and ``p_above``.
-    target, threshold, coverage
-        As they were given.
+    target : str or list
+    threshold : float, list, dict or None
+    coverage : float or list
     observed_ahead : list
         The columns whose future was taken as observed, for want of archived forecasts.
 
@@ -77,7 +78,7 @@ class Hindcast(Report):
 
         Parameters
         ----------
-        site : label, default=None
+        site : str or int, default=None
             None keeps every site.
         target : str, default=None
             None keeps every target.

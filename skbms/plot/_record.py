@@ -112,7 +112,7 @@ class FanDisplay(Display):
             Levels to mark, as in `LagForecaster.forecast`.
         future : DataFrame, default=None
             The columns in the forecaster's ``ahead``, at the times after the record's last.
-        site, target : label, default=None
+        site, target : str or int, default=None
             Which to draw, if there are several.
         ax : matplotlib Axes, or one for each panel, default=None
             Where to draw. None makes a new figure.
