@@ -30,6 +30,10 @@ def _run_forward(splits: Splits, place: Any) -> bool:
     return all(place[train].max() <= place[test].min() for train, test in splits)
 
 
+def _share_groups(splits: Splits, group: Ints) -> bool:
+    return any(np.isin(group[test], group[train]).any() for train, test in splits)
+
+
 def kind_of(splits: Splits, design: Design) -> str:
     """A sentence on how the folds were made, where the data decided that."""
     if design.time is not None and _run_forward(splits, design.time):
@@ -37,8 +41,7 @@ def kind_of(splits: Splits, design: Design) -> str:
             "The folds ran forward in time, each fitted on earlier rows only. If the rows' dates "
             "are not their times, as with dates of birth, pass cv=KFold(shuffle=True)."
         )
-    groups = design.group
-    if groups is not None and not any(np.isin(groups[b], groups[a]).any() for a, b in splits):
+    if design.group is not None and not _share_groups(splits, design.group):
         return "Each fold held out whole groups."
     return ""
 
@@ -64,7 +67,7 @@ def draw_splits(cv: Any, X: Any, y: Any, groups: Any, design: Design, classes: b
             "on the future. Sort them by time, or use TimeSeriesSplit."
         )
     labels = None if by_position or by_time else design.group
-    if labels is not None and any(np.isin(labels[b], labels[a]).any() for a, b in splits):
+    if labels is not None and _share_groups(splits, labels):
         raise ValueError(
             "cv puts rows of one group in both training and test, which rewards memorising it. "
             "Pass a number of folds or a splitter such as GroupKFold."

@@ -54,26 +54,24 @@ class Plain:
 
     def transform(self, X: Any) -> Any:
         numbers = self._encoded(X)
-        if self.imputer is None or self.moments is None:
+        gaps = numbers.isna().to_numpy()
+        if self.imputer is None or self.moments is None or not gaps.any():
             return numbers
-        (mean, spread), gaps = self.moments, numbers.isna().to_numpy()
-        guesses = mean + spread * self.imputer.fill((numbers.to_numpy() - mean) / spread, gaps)
-        return numbers.mask(gaps, guesses) if gaps.any() else numbers
+        mean, spread = self.moments
+        filled = self.imputer.fill((numbers.to_numpy() - mean) / spread, gaps)
+        return numbers.mask(gaps, mean + spread * filled)
 
     def doubt(self, estimator: Any, X: Any) -> Floats:
         """The standard deviation of each row's prediction, over what its gaps might hold."""
         numbers, found = self._encoded(X), np.zeros(len(X))
         gaps = numbers.isna().to_numpy()
-        if (
-            self.imputer is not None
-            and self.moments is not None
-            and (rows := gaps.any(axis=1)).any()
-        ):
-            (mean, spread), gaps = self.moments, gaps[rows]
-            filled = self.imputer.fill((numbers.to_numpy()[rows] - mean) / spread, gaps)
-            guesses = mean + spread * np.vstack(list(self.imputer.guesses(filled, gaps)))
-            points = estimator.predict(pd.DataFrame(guesses, columns=numbers.columns))
-            found[rows] = np.reshape(points, (-1, len(gaps))).std(axis=0)
+        if self.imputer is None or self.moments is None or not gaps.any():
+            return found
+        (mean, spread), rows = self.moments, gaps.any(axis=1)
+        filled = self.imputer.fill((numbers.to_numpy()[rows] - mean) / spread, gaps[rows])
+        guesses = mean + spread * np.vstack(list(self.imputer.guesses(filled, gaps[rows])))
+        points = estimator.predict(pd.DataFrame(guesses, columns=numbers.columns))
+        found[rows] = np.reshape(points, (-1, len(filled))).std(axis=0)
         return found
 
 

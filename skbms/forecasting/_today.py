@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.types import Floats
 from .._data.reading.clock import in_zone, time_in_words
-from .._data.reading.long_table import positions
+from .._data.reading.long_table import is_missing, positions
 from .._utils.limits import check_bytes
 from .._utils.reports import Report
 from .._utils.validation import check_count, draw_seeds
@@ -64,7 +64,7 @@ class Today:
         """Refuse if every series is stale. One silent gauge does not stop the others."""
         record, last, stale = self.record, self.record.length - 1, []
         measured = [name for name in inputs.readings if name.kind != "ahead"]
-        blank = np.all([inputs.readings[k] != inputs.readings[k] for k in measured], axis=0)
+        blank = np.all([is_missing(inputs.readings[k]) for k in measured], axis=0)
         for target in self.recipe.targets:
             reach = [k.far + (k.kind != "lag") for k in measured if k.column == target]
             for site, name in enumerate(record.sites):

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.distributions.predictive import ClassForecast
 from .._core.types import Floats
+from .._data.reading.frames import Columns
 from .._estimators.predictive import gather
 from .._utils.validation import check_levels
 from .._utils.wrappers import innermost, unwrap
@@ -32,6 +33,10 @@ class Output:
     def reads(self, X: Any) -> bool:
         """Whether the network takes X as it is, with no transformer between."""
         return unwrap(self.estimator, X, "predict_draws")[1] is X
+
+    def columns(self, X: Any) -> Columns:
+        """X through the network's schema, which is of these columns only if it `reads` them."""
+        return self.network.result_.schema.read(X, self.network)
 
     def _read(self, _: slice, forecast: Any) -> Floats:
         if isinstance(forecast, ClassForecast):

@@ -84,13 +84,12 @@ def _grid(probe: Probe, position: int, n_points: int) -> Grid:
             low, high = np.nanquantile(column, [0.01, 0.99])
             grid = np.linspace(low, high, n_points)
         return grid, lambda places: grid[places]
-    else:
-        codes, donors, counts = np.unique(labels.codes, return_index=True, return_counts=True)
-        common = np.sort(np.argsort(-counts, kind="stable")[:n_points])
-        grid, donors = [labels.levels[k] or "(missing)" for k in codes[common]], donors[common]
-        if position not in probe.columns.text:
-            donors = donors[np.argsort(column[donors])]
-            grid = column[donors]
+    codes, donors, counts = np.unique(labels.codes, return_index=True, return_counts=True)
+    common = np.sort(np.argsort(-counts, kind="stable")[:n_points])
+    grid, donors = [labels.levels[k] or "(missing)" for k in codes[common]], donors[common]
+    if position not in probe.columns.text:
+        donors = donors[np.argsort(column[donors])]
+        grid = column[donors]
     return grid, lambda places: probe.borrowed(position, donors[places])
 
 

@@ -60,12 +60,8 @@ def _pooled(output: Output, X: Any, background: Any) -> tuple[Any, list[str]]:
             )
         background, notes = X, ["The background is X itself."]
     if direct:
-        given = (
-            stored.columns(fit.schema)
-            if background is None
-            else fit.schema.read(background, output.network)
-        )
-        frames = [part.frame() for part in (fit.schema.read(X, output.network), given)]
+        given = stored.columns(fit.schema) if background is None else output.columns(background)
+        frames = [part.frame() for part in (output.columns(X), given)]
         return nw.from_native(pd.concat(frames, ignore_index=True)), notes
     if not nw.dependencies.is_into_dataframe(X):
         return np.vstack([as_array(X), as_array(background)]), notes
@@ -208,11 +204,7 @@ def explain(
 def _values(output: Output, X: Any) -> dict[str, list[Any]]:
     """Each column's cells, for showing."""
     framed = nw.dependencies.is_into_dataframe(X)
-    columns = (
-        output.network.result_.schema.read(X, output.network)
-        if output.reads(X)
-        else read_columns(X)
-    )
+    columns = output.columns(X) if output.reads(X) else read_columns(X)
     return {
         str(name) if framed else f"x{name}": [
             str(cell).removesuffix(" 00:00:00") if isinstance(cell, pd.Timestamp) else cell

@@ -30,7 +30,7 @@ class Probe:
         self.X: Any = nw.from_native(X, eager_only=True) if self.framed else X
         self.direct = self.output.reads(X)
         if self.direct:
-            self.columns = self.output.network.result_.schema.read(X, self.output.network)
+            self.columns = self.output.columns(X)
         else:  # the network's schema is of other columns than these
             columns = read_columns(X)
             self.columns = Schema.fit(columns).without_codes(columns)
