@@ -5,13 +5,13 @@ from matplotlib.figure import Figure
 
 
 def against_catboost(rows):
-    frame = pd.DataFrame(rows).sort_values("CRPS", ascending=False)
+    frame = pd.DataFrame(rows).sort_values("CRPS over the best's", ascending=False)
     figure = Figure(figsize=(7, 6), layout="constrained")
     ax = figure.subplots()
-    ax.plot(frame["quantile forest's CRPS"], frame["data"], "xC1", label="quantile forest")
-    ax.plot(frame["CRPS"], frame["data"], "oC0", label="skbms")
-    ax.axvline(1, color="k", linewidth=1, label="CatBoost")
-    ax.set(xlabel="CRPS over CatBoost's (lower is better)", xlim=(0, None))
+    for error, style in (("RMSE", "xC1"), ("CRPS", "oC0")):
+        ax.plot(frame[f"{error} over the best's"], frame["data"], style, label=error)
+    ax.axvline(1, color="k", linewidth=1)
+    ax.set(xlabel="skbms's error over that of CatBoost at its best", xlim=(0, None))
     ax.grid(axis="y", alpha=0.3)
     ax.legend(loc="lower left")
     return figure

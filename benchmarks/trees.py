@@ -1,7 +1,10 @@
 """The peers on raw frames. ``peer(X, y, X_new)`` gives the mean, and quantiles at `LEVELS`."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
+from scipy.interpolate import make_interp_spline
+from scipy.special import ndtri
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.impute import SimpleImputer
@@ -9,6 +12,8 @@ from sklearn.model_selection import check_cv
 from sklearn.preprocessing import OneHotEncoder
 
 LEVELS = np.arange(0.005, 1, 0.01)
+#: The quantiles that CatBoost learns. The others are interpolated on the scale of normal scores.
+_LEARNT = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97])
 
 
 def encoded(X, X_new):
@@ -22,29 +27,70 @@ def encoded(X, X_new):
     return encoder.fit_transform(X), encoder.transform(X_new)
 
 
-def boosted_folds(A, y, classes=False):
-    """Five CatBoost models, each stopped early on its own fold, with that fold's rows."""
+def native(X, X_new):
+    """For CatBoost's own handling of text and gaps, which takes no gaps in text."""
+    text = X.select_dtypes(exclude="number").columns
+    return [
+        part.astype(dict.fromkeys(text, str)).fillna(dict.fromkeys(text, "")) for part in (X, X_new)
+    ]
+
+
+def boosted_folds(A, y, classes=False, **parameters):
+    """Five CatBoost models, each stopped early on its own fold, with that fold's X and y."""
     from catboost import CatBoostClassifier, CatBoostRegressor
 
+    A = pd.DataFrame(A)
     for train, held in check_cv(5, y, classifier=classes).split(A, y):
         model = (CatBoostClassifier if classes else CatBoostRegressor)(
             learning_rate=0.05,
             border_count=64,
             early_stopping_rounds=100,
+            cat_features=list(A.select_dtypes(exclude="number")),
             thread_count=1,
             logging_level="Silent",
             allow_writing_files=False,
+            **parameters,
         )
-        yield model.fit(A[train], y[train], eval_set=(A[held], y[held])), held
+        fold = A.iloc[held], y[held]
+        yield model.fit(A.iloc[train], y[train], eval_set=fold), *fold
 
 
-def catboost(X, y, X_new):
+def catboost(X, y, X_new, prepare=encoded):
     """The five models' average, spread by their held-out errors."""
-    A, B = encoded(X, X_new)
+    A, B = prepare(X, X_new)
     fits = list(boosted_folds(A, y))
-    errors = np.concatenate([y[held] - model.predict(A[held]) for model, held in fits])
-    mean = np.mean([model.predict(B) for model, _ in fits], axis=0)
+    errors = np.concatenate([truth - model.predict(held) for model, held, truth in fits])
+    mean = np.mean([model.predict(B) for model, *_ in fits], axis=0)
     return mean, np.add.outer(mean, np.quantile(errors, LEVELS))
+
+
+def catboost_native(X, y, X_new):
+    return catboost(X, y, X_new, native)
+
+
+def catboost_quantiles(X, y, X_new):
+    """The five models' quantiles, stretched about the median as the held-out rows' CRPS asks."""
+
+    def quantiles(model, rows):
+        learnt = np.sort(model.predict(rows), axis=1)
+        return make_interp_spline(ndtri(_LEARNT), learnt, k=1, axis=1)(ndtri(LEVELS))
+
+    def stretched(values, factor):
+        median = np.median(values, axis=1, keepdims=True)
+        return median + factor * (values - median)
+
+    def loss(factor):
+        errors = y_held[:, None] - stretched(held, factor)
+        return np.mean(errors * (LEVELS - (errors < 0)))
+
+    A, B = native(X, X_new)
+    name = f"MultiQuantile:alpha={','.join(map(str, _LEARNT))}"
+    fits = list(boosted_folds(A, y, loss_function=name))
+    held = np.vstack([quantiles(model, rows) for model, rows, _ in fits])
+    y_held = np.concatenate([truth for *_, truth in fits])
+    values = np.mean([quantiles(model, B) for model, *_ in fits], axis=0)
+    values = stretched(values, min(np.geomspace(0.5, 4, 43), key=loss))
+    return values.mean(axis=1), values
 
 
 def forest(X, y, X_new):
