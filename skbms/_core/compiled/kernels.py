@@ -14,7 +14,7 @@ from ..types import Floats, Ints, Singles
 from .activations import finish
 from .jit import LANES, ONE, ZERO, inner, kernel
 from .lookups import look_up, tally
-from .simd import load, splat, store, total
+from .simd import load, splat, store, totals
 
 # Columns of the table of blocks. `EVEN` and `ODD` are the activations of alternate targets, and
 # `PER_TARGET` is the distance between their weights.
@@ -30,9 +30,10 @@ _CHUNK = 1024
 
 def blank(n_rows: int, n_columns: int) -> Singles:
     """Zeros, with at least this many columns, laid out for vector loads."""
-    # An odd number of strides keeps the rows from competing for the same cache sets,
+    # An odd number of strides keeps long rows from competing for the same cache sets,
     # and a 64-byte boundary keeps each load within one cache line.
-    width = (-(-n_columns // STRIDE) | 1) * STRIDE
+    strides = max(-(-n_columns // STRIDE), 1)
+    width = (strides | (strides > 4)) * STRIDE
     memory = np.zeros(n_rows * width + 16, dtype=np.float32)
     offset = -memory.ctypes.data % 64 // 4
     return memory[offset : offset + n_rows * width].reshape(n_rows, width)
@@ -100,13 +101,10 @@ def combine(
 
 @inner
 def _add_totals(out: Floats, at: int, count: int, a: Any, b: Any, c: Any, d: Any) -> None:
-    out[at] += total(a)
-    if count > 1:
-        out[at + 1] += total(b)
-    if count > 2:
-        out[at + 2] += total(c)
-    if count > 3:
-        out[at + 3] += total(d)
+    sums = totals(a, b, c, d)
+    for k in range(4):
+        if k < count:
+            out[np.uint64(at + k)] += sums[k]
 
 
 @inner

@@ -98,6 +98,30 @@ def total(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The `total` of each, as float64. The four share their shuffles, which makes them quicker."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def pick(first: Any, second: Any, indices: list[int]) -> Any:
+            mask = ir.VectorType(_INDEX, len(indices))(indices)
+            return builder.shuffle_vector(first, second, mask)
+
+        def fold(first: Any, second: Any, run: int) -> Any:
+            """Add neighbouring runs of lanes, taking the sums from the two vectors in turn."""
+            starts = [k - k % (2 * run) + k % run + k // run % 2 * LANES for k in range(LANES)]
+            return builder.fadd(*(pick(first, second, [k + s for k in starts]) for s in (0, run)))
+
+        sums = fold(fold(args[0], args[1], 1), fold(args[2], args[3], 1), 2)
+        while (half := sums.type.count // 2) >= 4:
+            sums = builder.fadd(*(pick(sums, sums, [*range(k, k + half)]) for k in (0, half)))
+        sums = builder.fpext(sums, ir.VectorType(ir.DoubleType(), 4))
+        parts = [builder.extract_element(sums, _INDEX(k)) for k in range(4)]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(types.float64, 4)(lanes, lanes, lanes, lanes), emit
+
+
+@intrinsic
 def transpose(_: Any, array: Any, row: Any) -> Any:
     """Transpose, in place, the square that starts at this row of a matrix one vector wide."""
 
