@@ -20,6 +20,8 @@ from .objective import LeastSquares
 _BLEND = 0.5  # how far beyond its parents a child may fall, as a share of their distance
 #: Strengths of weight decay. Each is the noise variance at which it would be the prior's own.
 _DECAYS = np.geomspace(30, 0.003, 9)
+#: The standard deviation of the prior on their logarithm.
+_DECAY_SPREAD = 0.5
 _FINAL_ITERATIONS = 100
 
 
@@ -139,14 +141,15 @@ def _with_decay(
     log-normal prior around twice their noise variance.
     """
 
-    def refine(part: Rows, strength: float, start: Floats) -> Floats:
+    def refine(part: Rows, strength: float) -> Floats:
         decay = strength / prior.variance[prior.group] / part.n
-        return LeastSquares(part, training.network, decay).refine(start, _FINAL_ITERATIONS)
+        return LeastSquares(part, training.network, decay).refine(theta, _FINAL_ITERATIONS)
 
-    found = np.array([refine(training.rows, strength, theta) for strength in _DECAYS])
+    found = np.array([refine(training.rows, strength) for strength in _DECAYS])
     errors, logs = np.log(validation.errors(found).clip(min=1e-12)), np.log(_DECAYS)
-    belief = softmax(-(validation.rows.n * errors + (logs - np.log(2) - errors.min()) ** 2) / 2)
-    return refine(rows, np.exp(belief @ logs), found[errors.argmin()])
+    surprise = (logs - np.log(2) - errors.min()) / _DECAY_SPREAD
+    belief = softmax(-(validation.rows.n * errors + surprise**2) / 2)
+    return refine(rows, np.exp(belief @ logs))
 
 
 def train(
