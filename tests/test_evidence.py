@@ -116,7 +116,13 @@ def test_disagreeing_or_rising_chains_have_not_converged():
 
 def test_only_a_chain_far_below_the_others_is_dropped():
     chains = [chain(z, [z]) for z in (0, -30, -500)]
-    assert [c.log_evidence for c in not_stuck(chains, 1000)] == [0, -30]
+    assert [c.log_evidence for c in not_stuck(chains, 1000, 400)] == [0, -30]
+
+
+def test_on_few_rows_a_flexible_chain_that_fits_closely_does_not_oust_the_rest():
+    chains = [chain(np.nan, [fit]) for fit in (30, 0, -5, -100)]
+    assert len(not_stuck(chains, 35, 400)) == 3
+    assert len(not_stuck(chains, 35, 5)) == 1
 
 
 def paper(size, **parameters):

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_friedman1
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -85,3 +86,13 @@ def test_a_search_is_updated_past_the_old_minimum():
     columns = ["lower", "median", "upper"]
     updated = forecaster.update(record).forecast(record)
     np.testing.assert_allclose(updated[columns], fresh[columns], rtol=0.05)
+
+
+def test_refits_of_a_few_dozen_rows_keep_their_chains_and_cover():
+    X, y = make_friedman1(540, 6, noise=1.0, random_state=0)
+    model, kept, held = warm().fit(X[:30], y[:30]), [], []
+    for n in range(31, 41):
+        kept.append(len(model.fit(X[:n], y[:n]).posterior_["sigma"]))
+        held.append(covered(model, X[40:], y[40:]))
+    assert np.mean(kept) > 3.5
+    assert 0.8 < np.mean(held) < 0.98

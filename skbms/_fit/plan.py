@@ -12,7 +12,7 @@ import numpy as np
 
 from .._core.model.model import Model
 from .._core.model.rows import Rows
-from .._core.sampling import evidence, paper
+from .._core.sampling import evidence, paper, schedule
 from .._core.sampling.chain import Chain, pooled
 from .._core.sampling.samplers import HYBRID, MINIBATCH, PAPER, Sampler, run_chain
 from .._core.sampling.state import Population
@@ -64,6 +64,11 @@ class Plan:
     def hybrid(self) -> bool:
         return self.sampler == HYBRID
 
+    @property
+    def unsettled(self) -> tuple[float, ...]:
+        """The sampler's limits are for a full run, and errors fall as the root of the length."""
+        return tuple(limit / schedule.brevity(self.rows) ** 0.5 for limit in self.sampler.unsettled)
+
     def counting(self, share: float, screened: float = 1.0) -> Plan:
         """The same, with the given rows worth this share of their number."""
         return replace(self, rows=self.data.counting(share), share=share, screened=screened)
@@ -98,4 +103,4 @@ class Run(NamedTuple):
     @property
     def kept(self) -> list[Chain]:
         """Those that are not stuck."""
-        return evidence.not_stuck(self.chains, self.plan.rows.n)
+        return evidence.not_stuck(self.chains, self.plan.rows.n, self.plan.model.network.n_weights)

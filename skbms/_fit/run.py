@@ -44,7 +44,7 @@ def settled(
 
 def run(plan: Plan, warm: WarmStart | None, n_jobs: int | None, verbose: bool) -> dict[str, Any]:
     """A fit of the default length is repeated while it is unsettled."""
-    limits = plan.sampler.unsettled
+    limits = plan.unsettled
     if plan.steps or (plan.hybrid and schedule.has_evidence(plan.model.network.hidden)):
         limits = ()
     return finish(*settled(Run(plan, ()), limits, warm, n_jobs, verbose))

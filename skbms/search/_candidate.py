@@ -245,7 +245,7 @@ class Sampled(Candidate):
             usual = schedule.forecast_steps(plan.model, plan.rows)
         plan = replace(plan, steps=max(usual, self.n_steps))
         done = int(math.log(plan.n_steps / usual, LONGER))
-        limits = () if self.model.n_steps else plan.sampler.unsettled[done:]
+        limits = () if self.model.n_steps else plan.unsettled[done:]
         chains = self.chains if plan.n_steps == self.n_steps else ()
         first, last = settled(Run(plan, chains), limits, None, n_jobs, verbose)
         if first.chains is not self.chains:

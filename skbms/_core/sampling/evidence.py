@@ -18,6 +18,8 @@ from .chain import Chain
 MAX_ERROR = 0.9
 #: Runs shorter than this never count as converged, however well they happen to agree.
 MIN_STEPS = 200
+#: Overfitting gives a chain up to a nat for each weight and row, and up to this many in all.
+_MOST_LUCK = 40
 
 
 @dataclass(frozen=True)
@@ -65,15 +67,16 @@ def _still_rising(chains: Sequence[Chain]) -> bool:
     return bool(np.mean(rises) > 2 + 2 * standard_error(rises))
 
 
-def not_stuck(chains: Sequence[Chain], n: float) -> list[Chain]:
+def not_stuck(chains: Sequence[Chain], n: float, n_weights: int) -> list[Chain]:
     """Without chains that stand still, or are far below the best in fit and in any evidence.
 
     Far is as if the noise were 15% larger. Chains in lesser modes than that still improve
-    predictions, by their variety.
+    predictions, by their variety. On few rows a chain may also lead by overfitting them.
     """
     chains = [chain for chain in chains if chain.moving] or chains
     scores = np.array([(chain.log_likelihood.mean(), chain.log_evidence) for chain in chains])
-    below = ~(scores >= scores.max(axis=0) - 10 - 0.15 * n)
+    luck = min(n, n_weights, _MOST_LUCK)
+    below = ~(scores >= scores.max(axis=0) - 10 - np.maximum(0.15 * n, [luck, 0]))
     stuck = below[:, 0] & (below[:, 1] | (chains[int(scores[:, 0].argmax())].missed > 0))
     return [chain for chain, drop in zip(chains, stuck, strict=True) if not drop]
 

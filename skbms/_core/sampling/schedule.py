@@ -18,6 +18,9 @@ CALL_COST = 4e9
 #: The widest single layer whose evidence can converge in a fit of ordinary length.
 _MEASURABLE = 16
 
+#: With fewer rows than this, a forecast gets fewer steps in proportion.
+_FEW_ROWS = 100
+
 
 def gradient_cost(model: Model, n_rows: int) -> float:
     """Rough work in one gradient, in units of one weight on one row, as timed."""
@@ -35,10 +38,15 @@ def has_evidence(hidden: tuple[int, ...]) -> bool:
     return len(hidden) < 2 and sum(hidden) <= _MEASURABLE
 
 
+def brevity(rows: Rows) -> float:
+    """The share of a full run that a forecast gets. Few rows leave the posterior near the prior."""
+    return float(np.clip(max(len(rows.X), rows.n) / _FEW_ROWS, 0.2, 1))
+
+
 def forecast_steps(model: Model, rows: Rows) -> int:
     """What a forecast needs on most tables. A fit whose chains then disagree goes on."""
     width = math.sqrt(model.likelihood.gain)  # a wider prior takes longer to cross
-    return int(width * np.clip(9e7 / gradient_cost(model, len(rows.X)), 75, 400))
+    return int(width * np.clip(9e7 / gradient_cost(model, len(rows.X)), 75, 400 * brevity(rows)))
 
 
 def ranking_steps(model: Model, rows: Rows) -> int:
@@ -77,7 +85,10 @@ class Budget:
         self.expected = chain_cost(model, n_rows, n_steps)
 
     def tune_trajectories(self) -> None:
-        self.tuning[LEAPFROGS] = np.clip(round(_REACH / self.tuning[HAMILTONIAN_STEP]), *_LEAPFROGS)
+        least, most = _LEAPFROGS
+        self.tuning[LEAPFROGS] = min(
+            max(round(_REACH / self.tuning[HAMILTONIAN_STEP]), least), most
+        )
 
     @property
     def gradients_per_move(self) -> float:
