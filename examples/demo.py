@@ -9,7 +9,7 @@ from skbms.datasets import make_river
 
 LIMIT = 400
 
-river = make_river(2000, random_state=0)
+river = make_river(1200, random_state=0)
 record = pd.DataFrame(river.data, river.dates, river.feature_names)
 lags = {"salinity": [0, 1], "salinity_upstream": [0, 3], "flow": [0, 3]}
 forecaster = LagForecaster("salinity", range(1, 8), lags, n_jobs=-1, random_state=0, verbose=1)
@@ -17,11 +17,11 @@ print("A synthetic river's salinity, up to 7 days ahead. The first run also comp
 
 print("\nHow big a network does the seventh day need?")
 search = BayesFactorSearchCV(BayesianMLPRegressor(random_state=0), n_jobs=-1)
-print(search.fit(*forecaster.examples(record[:"2003"], lead=7)).summary())
+print(search.fit(*forecaster.examples(record[:"2001"], lead=7)).summary())
 
-print("\nHow good have its forecasts been since 2004?")
+print("\nHow good have its forecasts been since 2002?")
 forecaster.set_params(estimator=BayesianMLPRegressor(**search.best_params_))
-hindcast = forecaster.hindcast(record, start="2004", threshold=LIMIT)
+hindcast = forecaster.hindcast(record, start="2002", threshold=LIMIT)
 print(hindcast)
 
 print("\nToday's forecast, with 90% intervals:")

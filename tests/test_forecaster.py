@@ -13,7 +13,8 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skbms import BayesFactorSearchCV, GAMLPRegressor, LagForecaster
+from skbms import BayesFactorSearchCV, BayesianMLPRegressor, GAMLPRegressor, LagForecaster, metrics
+from skbms.datasets import make_river
 
 from .conftest import brief, persistent, quick
 
@@ -286,3 +287,16 @@ def test_a_stale_record_or_a_bad_start_is_refused(fitted):
         fitted.hindcast(record, "2030")
     with pytest.raises(ValueError, match=r"step of 7 days, but .* fitted at"):
         fitted.forecast(record[::7])
+
+
+def test_a_small_network_is_spared_the_steps_of_an_evidence_and_forecasts_as_well():
+    river = make_river(700, random_state=0)
+    record = pd.DataFrame(river.data, river.dates, river.feature_names)
+    network = BayesianMLPRegressor(2, random_state=0)
+    forecaster = LagForecaster("salinity", 7, {"salinity": [0], "flow": [0]}, estimator=network)
+    X, y = forecaster.examples(record, 7)
+    brief_fit = forecaster.fit(record[:500]).estimators_[7]
+    long_fit = network.fit(*forecaster.examples(record[:500], 7))
+    assert brief_fit.n_steps_ < long_fit.n_steps_ / 2
+    errors = [-metrics.neg_crps(fit, X[500:], y[500:]) for fit in (brief_fit, long_fit)]
+    assert errors[0] < 1.1 * errors[1]

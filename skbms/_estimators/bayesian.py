@@ -75,6 +75,8 @@ class BayesianNetwork(Stored):
     chain_disagreement_: float
     n_steps_: int
     _moving: bool
+    #: A forecaster sets this, to spare a small network the steps that only its evidence needs.
+    _for_forecasts = False
 
     _from_format_2 = staticmethod(format_2.bayesian)
 
@@ -198,7 +200,7 @@ class BayesianNetwork(Stored):
     @atomic
     def _fit(self, columns: Columns, y: Any, design: Design, before: BayesianFit | None) -> None:
         data = self._prepare(columns, y, design)
-        plan = self._plan(data)
+        plan = replace(self._plan(data), for_forecasts=self._for_forecasts)
         with one_blas_thread():
             warm = warm_start(before, data, plan.model)
         self._met_news = warm is None or warm.surprised

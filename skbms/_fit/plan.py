@@ -43,6 +43,7 @@ class Plan:
     dependent: bool  # whether the rows may count as fewer than they are
     share: float = 1.0  # of the rows given, how many they count as
     screened: float = 1.0  # see `History`
+    for_forecasts: bool = False  # whether nobody will ask for the evidence
 
     def __post_init__(self) -> None:
         network, n_draws = self.model.network, self.n_chains * self.n_draws
@@ -58,7 +59,15 @@ class Plan:
     @property
     def n_steps(self) -> int:
         """The user's budget, or else the default for the rows as they now count."""
-        return int(self.steps or self.sampler.default_steps(self.model, self.rows))
+        brief = self.hybrid and not self.seeks_evidence
+        default = schedule.forecast_steps if brief else self.sampler.default_steps
+        return int(self.steps or default(self.model, self.rows))
+
+    @property
+    def seeks_evidence(self) -> bool:
+        """Whether a precise one is wanted, and may be within reach."""
+        hidden = self.model.network.hidden
+        return self.hybrid and schedule.has_evidence(hidden) and not self.for_forecasts
 
     @property
     def hybrid(self) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from .._core.sampling import schedule
 from .._utils.parallel import raise_first, run_tasks
 from .finish import finish
 from .plan import Plan, Run
@@ -44,7 +43,5 @@ def settled(
 
 def run(plan: Plan, warm: WarmStart | None, n_jobs: int | None, verbose: bool) -> dict[str, Any]:
     """A fit of the default length is repeated while it is unsettled."""
-    limits = plan.unsettled
-    if plan.steps or (plan.hybrid and schedule.has_evidence(plan.model.network.hidden)):
-        limits = ()
+    limits = () if plan.steps or plan.seeks_evidence else plan.unsettled
     return finish(*settled(Run(plan, ()), limits, warm, n_jobs, verbose))

@@ -95,8 +95,14 @@ def _with_errors(lead: Lead, examples: Examples, template: Any) -> Fitted:
     return lead._replace(errors=np.sort(errors)), scores
 
 
+def _lead_for(estimator: Any, examples: Examples, template: Any) -> Lead:
+    if isinstance(network := final_step(estimator)[0], BayesianNetwork):
+        network._for_forecasts = True
+    return Lead(estimator, None, Plain.suiting(template, examples.X))
+
+
 def fit_lead(examples: Examples, template: Any) -> Fitted:
-    lead = Lead(clone(template), None, Plain.suiting(template, examples.X))
+    lead = _lead_for(clone(template), examples, template)
     lead.estimator.fit(lead.table(examples.X), examples.y)
     if hasattr(innermost(lead.estimator, None, "predict_interval")[0], "predict_interval"):
         return _scored(lead, examples)
@@ -109,7 +115,7 @@ def update_lead(examples: Examples, lead: Lead, template: Any) -> Fitted:
     network, given = final_step(estimator)[0], template_model(template)
     if not isinstance(network, BayesianNetwork) or network.result_.history is None:
         return fit_lead(examples, template)
-    lead = Lead(deepcopy(estimator), None, Plain.suiting(template, examples.X))
+    lead = _lead_for(deepcopy(estimator), examples, template)
     network = final_step(lead.estimator)[0]  # in which a search stated the share that it found
     network.set_params(warm_start=True, effective_n_samples=given.effective_n_samples)
     try:

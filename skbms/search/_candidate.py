@@ -177,11 +177,7 @@ class Sampled(Candidate):
         if plan.steps or plan.sampler == PAPER:
             return plan
         steps = schedule.ranking_steps(plan.model, plan.rows) if plan.hybrid else None
-        return replace(plan, steps=steps, n_chains=min(plan.n_chains, 1 + self._may_converge))
-
-    @property
-    def _may_converge(self) -> bool:
-        return self.plan.hybrid and schedule.has_evidence(self.plan.model.network.hidden)
+        return replace(plan, steps=steps, n_chains=min(plan.n_chains, 1 + plan.seeks_evidence))
 
     def tasks(self) -> list[Task]:
         return self._first().tasks()
@@ -197,7 +193,12 @@ class Sampled(Candidate):
     def anneal(self, steps: int) -> Job | None:
         """A longer run for the evidence, if there can be one."""
         count = self.model.n_chains
-        able = self._may_converge and count > 1 and not self.model.n_steps and steps > self.n_steps
+        able = (
+            self.plan.seeks_evidence
+            and count > 1
+            and not self.model.n_steps
+            and steps > self.n_steps
+        )
         return Job(self, replace(self.plan, steps=steps, n_chains=count), False) if able else None
 
     def _left_out(self) -> Ints:
