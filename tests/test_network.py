@@ -181,6 +181,16 @@ def test_a_silent_gauge_does_not_stop_the_others(fitted):
     np.testing.assert_allclose(found.loc["lake", ["lower", "upper"]], [[-45, -35]] * 2, atol=1.3)
 
 
+@pytest.mark.filterwarnings("ignore:The record's last row")
+@pytest.mark.parametrize("estimator", [brief(0), Ridge()])
+def test_a_silent_gauges_paths_persist_as_its_record_does(estimator):
+    forecaster = make(estimator=estimator).fit(until(table, 600))
+    silent = table[(table["gauge"] != "lake") | (table.index < days[850])]
+    creek, lake, _ = forecaster.sample_paths(silent, 4000, random_state=0)
+    assert np.corrcoef(lake)[0, 1] == pytest.approx(RHO**2, abs=0.06)
+    np.testing.assert_allclose(creek, forecaster.sample_paths(table, 4000, random_state=0)[0])
+
+
 def test_a_creek_that_was_dry_and_now_flows():
     creek = pd.DataFrame({"gauge": "dry", "flow": (20 + 2 * z[:, 3]) * (days >= days[650])}, days)
     both = pd.concat([table, creek])

@@ -106,6 +106,13 @@ class Inputs:
         static = {str(k): self.record.attributes[k] for k in self.recipe.static}
         return found | {k: is_missing(values)[self.cases.site] for k, values in static.items()}
 
+    @property
+    def unread(self) -> Flags:
+        """The rows that lack some reading of the past, which every lead then lacks alike."""
+        guessed, none = self.guessed, np.zeros(len(self.cases.site), dtype=bool)
+        past = (guessed[each.name] for each in self.readings if each.kind != "ahead")
+        return np.any([none, *past], axis=0)
+
     def frame(self, rows: Any = slice(None)) -> Any:
         """In pandas, indexed by any site and by the time of issue."""
         recipe, record, cases = self.recipe, self.record, self.cases.take(rows)

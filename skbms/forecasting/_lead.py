@@ -13,7 +13,7 @@ from .._core.distributions.predictive import ErrorForecast
 from .._core.types import Flags, Floats, Ints
 from .._data.reading.long_table import positions
 from .._estimators.bayesian import BayesianNetwork
-from .._estimators.predictive import read_forecasts
+from .._estimators.predictive import ForecastMixin, read_forecasts
 from .._fit.warm_start import RowsLostError
 from .._stats.robust import lone_outliers
 from .._storage.stored import RECORDS
@@ -58,6 +58,21 @@ class Lead(NamedTuple):
         if self.plain is not None and self.errors.any():
             spread = np.hypot(spread, self.plain.doubt(self.estimator, X) / self.errors.std())
         return read(slice(0, len(X)), ErrorForecast(point, self.errors, spread))
+
+    def input_share(self, X: Any) -> Floats:
+        """The share of each forecast's standard deviation that is doubt about inputs, not noise."""
+        if self.errors is None:
+            model, inputs = innermost(self.estimator, self.table(X), "predict_interval")
+            if not isinstance(model, ForecastMixin):
+                return np.zeros(len(X))
+            doubt, whole = (
+                np.diff(model.predict_interval(inputs, 0.68, include_noise=noisy))[:, 0]
+                for noisy in (False, True)
+            )
+        else:
+            doubt = np.zeros(len(X)) if self.plain is None else self.plain.doubt(self.estimator, X)
+            whole = np.hypot(doubt, self.errors.std())
+        return np.minimum(doubt / np.where(whole > 0, whole, np.inf), 1)
 
     def is_extrapolating(self, X: Any) -> Flags | None:
         model, inputs = innermost(self.estimator, self.table(X), "is_extrapolating")

@@ -153,7 +153,7 @@ class Today:
         return self.given.table.frame(labels, self.times[lead], columns)
 
     def paths(self, n_samples: int, random_state: Any) -> Floats:
-        """Each path follows one member, at all the sites and leads."""
+        """Each path follows one member, and one guess at a series' unknown readings."""
         check_count(n_samples, "n_samples")
         each, size = -(-n_samples // self.n_members), int(np.prod(self.shape))
         check_bytes(24 * each * self.n_members * size, f"{n_samples:,} paths", "Ask for fewer.")
@@ -161,8 +161,13 @@ class Today:
         fitted = self.shape[0], len(self.models.sites.names), self.shape[2]
         root = np.linalg.cholesky(for_sites(self.models.correlation, fitted, self.place))
         paths = (root @ rng.standard_normal((size, self.n_members * each))).reshape(*self.shape, -1)
+        guesses = rng.spawn(1)[0].standard_normal(paths[:, :, 0].shape)
         for t, target, k, model, X in self._each():
-            values = values_at(model, X, paths[t, :, k].reshape(len(X), each))
+            scores = paths[t, :, k].reshape(len(X), each)
+            if (unread := self.inputs[k].unread).any():
+                share = (unread * model.input_share(X))[:, None]
+                scores = np.sqrt(1 - share**2) * scores + share * guesses[t].reshape(scores.shape)
+            values = values_at(model, X, scores)
             for site, own in enumerate(values.reshape(self.shape[1], -1)):
                 paths[t, site, k] = self.sites.restored(target, site, own)
         return paths[..., rng.permutation(paths.shape[-1])[:n_samples]]
