@@ -29,9 +29,10 @@ def features(rng, n):
 
 @pytest.mark.parametrize("n", [31, 1100])
 @pytest.mark.parametrize(("hidden", "skip"), [((16,), False), ((9, 3), True), ((37, 16), False)])
-def test_the_misfit_and_its_gradient(n, hidden, skip):
+@pytest.mark.parametrize("end", [None, -1])
+def test_the_misfit_and_its_gradient(n, hidden, skip, end):
     rng = np.random.default_rng(0)
-    X, y = features(rng, n), rng.normal(size=n)
+    X, y = features(rng, n)[:, :end], rng.normal(size=n)
     model = Model.build(NOISES["auto"], np.arange(X.shape[1]), hidden, "auto", skip)
     rows, state = Rows(X, np.stack([y, y]), rng.random(n)), np.array([2.0, 0.3, 0.2])
     assert list(map(len, Categories.find(model.network, X).runs)) == [20, 16, 9]

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..types import Floats, Ints, Singles
 from .activations import finish
-from .jit import LANES, ONE, ZERO, inner, kernel
+from .jit import LANES, ONE, ZERO, inlined, inner, kernel
 from .lookups import look_up, tally
 from .simd import load, splat, store, totals
 
@@ -26,6 +26,8 @@ FROM_INPUTS, FROM_UNITS, FROM_CODES = range(3)
 STRIDE = 2 * LANES
 #: Columns passed through all the layers together, so that they stay in cache.
 _CHUNK = 1024
+#: And through all the posterior draws together, even when the inputs are many.
+_SHARED_CHUNK = 128
 
 
 def blank(n_rows: int, n_columns: int) -> Singles:
@@ -147,21 +149,25 @@ def cross(
             _add_totals(out, start + j * per_target + s0 - source, count, a0, a1, a2, a3)
 
 
+@inlined
+def _propagate(tape: Singles, blocks: Ints, weights: Singles, columns: tuple[int, int]) -> None:
+    for k in range(blocks.shape[0]):
+        b = blocks[k]
+        if b[FED] == FROM_CODES:
+            lookup = (b[START], b[PER_TARGET], b[TARGET], b[N_TARGETS], b[SOURCE], b[N_SOURCES])
+            look_up(tape, weights, lookup, columns, b[ADDS])
+        else:
+            block = (b[0], b[1], b[2], b[3], b[4], b[5], b[6], b[7])
+            combine(tape, weights, block, (b[PER_TARGET], ONE), columns, ZERO)
+
+
 @inner
 def forward(tape: Singles, blocks: Ints, theta: Floats, weights: Singles) -> None:
     """Evaluate the network with weights ``theta``, leaving them in ``weights`` as float32."""
     for i in range(theta.size):
         weights[i] = theta[i]
     for first in range(0, tape.shape[1], _CHUNK):
-        columns = (first, min(first + _CHUNK, tape.shape[1]))
-        for k in range(blocks.shape[0]):
-            b = blocks[k]
-            if b[FED] == FROM_CODES:
-                lookup = (b[START], b[PER_TARGET], b[TARGET], b[N_TARGETS], b[SOURCE], b[N_SOURCES])
-                look_up(tape, weights, lookup, columns)
-                continue
-            block = (b[0], b[1], b[2], b[3], b[4], b[5], b[6], b[7])
-            combine(tape, weights, block, (b[PER_TARGET], ONE), columns, ZERO)
+        _propagate(tape, blocks, weights, (first, min(first + _CHUNK, tape.shape[1])))
 
 
 @kernel
@@ -188,13 +194,13 @@ def backward(tape: Singles, blocks: Ints, lag: int, weights: Singles, gradient: 
 
 
 @kernel
-def evaluate(
-    tape: Singles, blocks: Ints, thetas: Floats, weights: Singles, first_row: int, out: Singles
-) -> None:
-    """For each weight vector in turn, append tape rows from ``first_row`` on to ``out``."""
-    count = out.shape[0] // thetas.shape[0]
-    for k in range(thetas.shape[0]):
-        forward(tape, blocks, thetas[k], weights)
-        for j in range(count):
-            for i in range(0, tape.shape[1], LANES):
-                store(out, k * count + j, i, load(tape, first_row + j, i))
+def evaluate(tape: Singles, blocks: Ints, weights: Singles, first_row: int, out: Singles) -> None:
+    """For each row of ``weights`` in turn, append tape rows from ``first_row`` on to ``out``."""
+    count = out.shape[0] // weights.shape[0]
+    for first in range(0, tape.shape[1], _SHARED_CHUNK):
+        last = min(first + _SHARED_CHUNK, tape.shape[1])
+        for k in range(weights.shape[0]):
+            _propagate(tape, blocks, weights[k], (first, last))
+            for j in range(count):
+                for i in range(first, last, LANES):
+                    store(out, k * count + j, i, load(tape, first_row + j, i))

@@ -1,6 +1,6 @@
 """Finding the features that a sampler can look up, and laying out its passes for that."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,7 +62,7 @@ class Categories(NamedTuple):
         return codes
 
     def lay_out(self, network: Network, X: Singles) -> tuple[Singles, Ints]:
-        """A tape for these rows, and a table of blocks in which lookups open the first layer."""
+        """A tape for these rows, and a table of blocks in which lookups read the categories."""
         plain = network.tape(X)
         if not self.runs:
             return plain, network.table
@@ -74,12 +74,24 @@ class Categories(NamedTuple):
         scratch, looked_up = tape[end:].reshape(-1, LANES), np.concatenate(self.runs)
         scratch[looked_up, lookups.LOW] = self.low[looked_up]
         scratch[looked_up, lookups.RISE] = (self.high - self.low)[looked_up]
-        edges = [0, *(edge for run in self.runs for edge in (run.start, run.stop)), first.n_sources]
-        opening = first._replace(source=len(plain), n_sources=len(self.runs))
-        table = [(*opening[:8], first.n_sources, kernels.FROM_CODES)]
+        table: list[Any] = []
+        for block, whole in zip(network.blocks, network.table, strict=True):
+            # A lookup skips a constant between its targets' weights, which only the first has.
+            suits = block is first or (not block.source and block.n_targets == 1)
+            table += self._in_parts(block, len(plain)) if suits else [whole]
+        return tape, np.array(table)
+
+    def _in_parts(self, block: Block, codes: int) -> list[Any]:
+        """A lookup, and then the stretches between the runs, of which the last activates."""
+        stride = len(self.low) + 1
+        opening = block._replace(source=codes, n_sources=len(self.runs))
+        table = [(*opening[:8], stride, kernels.FROM_CODES)]
+        edges = [0, *(edge for run in self.runs for edge in (run.start, run.stop)), block.n_sources]
         for start, stop in zip(edges[::2], edges[1::2], strict=True):
-            part = first._replace(start=start, source=start, n_sources=stop - start, adds=1)
-            if stop < first.n_sources:
-                part = part._replace(even=LINEAR, odd=LINEAR)
-            table += [(*part[:8], first.n_sources, kernels.FROM_INPUTS)] * (stop > start)
-        return tape, np.vstack([table, network.table[1:]])
+            last = start == self.runs[-1].stop
+            part = block._replace(
+                start=block.start + start, source=start, n_sources=stop - start, adds=1
+            )
+            part = part if last else part._replace(even=LINEAR, odd=LINEAR)
+            table += [(*part[:8], stride, kernels.FROM_INPUTS)] * (last or stop > start)
+        return table

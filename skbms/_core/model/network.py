@@ -161,8 +161,7 @@ class Network:
         return self._read(thetas, X, self.output.source, self.output.n_sources - 1)[..., : len(X)]
 
     def _read(self, thetas: Floats, X: Floats | Singles, first_row: int, count: int) -> Singles:
-        tape, thetas = self.tape(X), np.require(thetas, np.float64, ["C", "W"])
+        tape, weights = self.tape(X), np.array(thetas, np.float32, order="C")
         out = np.empty((len(thetas) * count, tape.shape[1]), dtype=np.float32)
-        weights = np.empty(self.n_weights, dtype=np.float32)
-        kernels.evaluate(tape, self.table, thetas, weights, first_row, out)
+        kernels.evaluate(tape, self.table, weights, first_row, out)
         return out.reshape(len(thetas), count, -1)
