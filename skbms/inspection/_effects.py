@@ -145,10 +145,8 @@ def input_relevance(
     """
     levels, probe, found = central_levels(coverage), Probe(estimator, X, quantile), {}
     for position in probe.positions(features):
-        first, second = (
-            probe.outputs({position: probe.borrowed(position, rows)})
-            for rows in probe.pairs(position)
-        )
+        donors = np.concatenate(probe.pairs(position))
+        first, second = np.split(probe.outputs({position: probe.borrowed(position, donors)}), 2)
         moves = (first - second) / np.sqrt(2)
         # Each draw is measured along the mean pattern of moves. Its own root mean square would
         # count posterior uncertainty as relevance.

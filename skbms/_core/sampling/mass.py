@@ -12,6 +12,7 @@ from ..compiled.jit import LANES, ZERO, kernel
 from ..compiled.kernels import backward, blank, cross
 from ..compiled.linalg import cholesky, solve_upper
 from ..compiled.simd import load, store
+from ..model.categories import Categories
 from ..model.likelihoods.protocol import LEVEL
 from ..model.model import Model
 from ..model.network import Network
@@ -22,6 +23,8 @@ from .state import Metric, Particle, Problem
 
 #: A unit with more inputs than this has several panels.
 _WIDEST = 64
+#: Uncorrelated inputs gain nothing from sharing one, so theirs are this narrow.
+_NARROW = 8
 #: The weight of the newest state in the running averages.
 _RATE = 0.3
 #: Rows of data whose derivatives are held at once.
@@ -39,8 +42,16 @@ class Mass:
     level: float
 
 
-def _panels(network: Network) -> Ints:
+def _panels(network: Network, categories: Categories) -> Ints:
     """A row for each: its first weight, its width, its unit's derivative and its first input."""
+    parts = {
+        block: [
+            part
+            for cut, apart in categories.cuts(block, _WIDEST)
+            for part in np.array_split(cut, -(-len(cut) // _NARROW) if apart else 1)
+        ]
+        for block in network.blocks
+    }
     return np.array(
         [
             (
@@ -50,9 +61,8 @@ def _panels(network: Network) -> Ints:
                 block.source + part[0],
             )
             for block in network.blocks
-            if block.n_sources
             for unit in range(block.n_targets)
-            for part in np.array_split(np.arange(block.n_sources), -(-block.n_sources // _WIDEST))
+            for part in parts[block]
         ]
     )
 
@@ -97,7 +107,10 @@ class MassEstimator:
     def __init__(self, model: Model, rows: Rows, problem: Problem) -> None:
         self.likelihood, self.rows, self.problem = model.likelihood, rows, problem
         network = model.network
-        self.panels, self.n_outputs = _panels(network), network.n_outputs
+        self.panels, self.n_outputs = (
+            _panels(network, Categories.find(network, rows.X)),
+            network.n_outputs,
+        )
         widths = self.panels[:, 1]
         self.width, self.size = int(widths.max()), int(widths @ widths)
         self.scratch = blank(self.width, _CHUNK)
