@@ -1,6 +1,7 @@
 """The seconds of every call that users make, under default settings, on synthetic tables."""
 
 import io
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -11,18 +12,23 @@ from skbms import (
     BayesianMLPClassifier,
     BayesianMLPRegressor,
     GAMLPRegressor,
+    LagForecaster,
+    compare_forecasts,
     compare_models,
     diagnostics,
     inspection,
     metrics,
     plot,
+    select_inputs,
 )
-from skbms.datasets import make_teacher
+from skbms.datasets import make_river, make_teacher
 
 from .harness import CORES, fastest, isolated, resumable, timed, warm_up
 
 #: Rows, numeric columns and text columns.
-SHAPES = [(100, 3, 0), (100, 100, 0), (2000, 13, 0), (2000, 10, 30), (100_000, 100, 0)]
+SHAPES = [(40, 3, 0), (100, 100, 0), (2000, 13, 0), (2000, 10, 30), (100_000, 100, 0)]
+#: Days of a record, from which a week is forecast.
+DAYS = (400, 7300)
 #: The search and the classifier are left out above this many rows, where they take long.
 _MOST_ROWS = 10_000
 
@@ -52,6 +58,7 @@ def _seconds(shape):
 
     calls = {
         "`fit`": lambda: model.fit(X, y),
+        "warm `fit`": lambda: deepcopy(model).set_params(warm_start=True).fit(X, y),
         "genetic `fit`": lambda: genetic.fit(X, y),
         "genetic `predict`": lambda: genetic.predict(X),
         "`predict`": lambda: model.predict(X),
@@ -69,32 +76,77 @@ def _seconds(shape):
         "`check_redundancy`": lambda: diagnostics.check_redundancy(model),
         "`input_relevance`": lambda: inspection.input_relevance(model, X),
         "`response_curve`": lambda: inspection.response_curve(model, X, 0),
+        "`response_surface`": lambda: inspection.response_surface(model, X, [0, 1]),
+        "`explain`, one row": lambda: inspection.explain(model, one),
         "`compare_models`, two dummies": lambda: repr(compare_models(dummies, X, y)),
         "`ForecastDisplay`": drawing(plot.ForecastDisplay, model, X, y),
         "`CalibrationDisplay`": drawing(plot.CalibrationDisplay, model, X, y),
         "`ResidualDisplay`": drawing(plot.ResidualDisplay, model, X, y),
+        "`ExplanationDisplay`": drawing(plot.ExplanationDisplay, model, one),
     }
     if len(y) <= _MOST_ROWS:
         calls |= {
             "search": lambda: search.fit(X, y),
             "`EvidenceDisplay`": drawing(plot.EvidenceDisplay, search),
+            "`select_inputs`": lambda: select_inputs(X, y),
             "classifier `fit`": lambda: classifier.fit(X, y > 0),
             "`predict_proba`": lambda: classifier.predict_proba(X),
             "`predict_proba_interval`": lambda: classifier.predict_proba_interval(X),
         }
+    return _times(calls)
+
+
+def _times(calls):
+    """In order, since later calls use what earlier ones fitted."""
     first = {name: timed(call)[1] for name, call in calls.items()}
     return {name: fastest(calls[name], 3) if took < 1 else took for name, took in first.items()}
 
 
-def entry_points(quick):
-    columns = {
-        f"{n:,} x {d + t}" + f", {t} of text" * bool(t): isolated(
-            _seconds, (n, d, t), MPLBACKEND="agg"
-        )
-        for n, d, t in SHAPES[: 1 if quick else None]
-    }
+@resumable
+def _record_seconds(days):
+    warm_up()
+    river = make_river(days, random_state=1)
+    record = pd.DataFrame(river.data, river.dates, river.feature_names)
+    lags = {"salinity": [0, 1], "salinity_upstream": [0, 3], "flow": [0, 3]}
+    model = LagForecaster("salinity", range(1, 8), lags, n_jobs=CORES, random_state=0)
+    start, limit, kept = record.index[days * 3 // 4], record.salinity.quantile(0.8), {}
+    losses = record[["salinity", "salinity_upstream"]].diff().abs().dropna()
+
+    def page():
+        return plot.OutlookDisplay.from_forecaster(model, record, kept["hindcast"]).figure_
+
+    return _times(
+        {
+            "`fit`": lambda: model.fit(record[:-30]),
+            "`update`": lambda: model.update(record),
+            "`forecast`": lambda: model.forecast(record, threshold=limit),
+            "`sample_paths`": lambda: model.sample_paths(record),
+            "`chance_above`": lambda: model.chance_above(record, limit),
+            "`hindcast`": lambda: kept.update(hindcast=model.hindcast(record, start=start)),
+            "`OutlookDisplay`": lambda: page().savefig(io.BytesIO()),
+            "`compare_forecasts`": lambda: repr(compare_forecasts(losses)),
+        }
+    )
+
+
+def _side_by_side(columns):
     for name in next(iter(columns.values())):
         yield {"seconds for": name} | {k: times.get(name, np.nan) for k, times in columns.items()}
 
 
-STUDIES = {"entry_points": entry_points}
+def entry_points(quick):
+    def label(n, numbers, texts):
+        return f"{n:,} x {numbers + texts}" + f", {texts} of text" * bool(texts)
+
+    shapes = SHAPES[: 1 if quick else None]
+    return _side_by_side({label(*s): isolated(_seconds, s, MPLBACKEND="agg") for s in shapes})
+
+
+def forecaster_calls(quick):
+    days = DAYS[: 1 if quick else None]
+    return _side_by_side(
+        {f"{n:,} days": isolated(_record_seconds, n, MPLBACKEND="agg") for n in days}
+    )
+
+
+STUDIES = {s.__name__: s for s in (entry_points, forecaster_calls)}
