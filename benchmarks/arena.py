@@ -9,7 +9,12 @@ from skbms import BayesianMLPClassifier, BayesianMLPRegressor
 from .harness import cpu_timed, data_file, each, resumable, typical, warm_up
 
 ANCHOR = "TABICLV2 (default)"
-PEERS = {"CatBoost": "CAT (default)", "tuned CatBoost": "CAT (tuned + ensemble)"}
+PEERS = {
+    "TabICLv2": ANCHOR,
+    "TabPFN-3": "TA-TABPFN-3 (default)",
+    "CatBoost": "CAT (default)",
+    "tuned CatBoost": "CAT (tuned + ensemble)",
+}
 
 
 def published():
@@ -43,11 +48,14 @@ def arena(quick):
     errors, seconds = np.transpose(each(_on_published_split, [(name,) for name in anchor.index]))
     columns = {"skbms": errors} | {label: theirs.error[name] for label, name in PEERS.items()}
     ratios = pd.DataFrame(columns, anchor.index).div(anchor.error, axis=0)
-    times = {"our CPU seconds": seconds, "TabICLv2's GPU seconds": anchor.fit_seconds}
-    for name, row in ratios.assign(**times).iterrows():
+    for name, row in ratios.iterrows():
         yield {"table": name, **row}
-    medians = {label: np.median(values) for label, values in times.items()}
-    yield {"table": "**geometric mean; median time**", **ratios.apply(typical), **medians}
+    yield {"table": "**geometric mean**", **ratios.apply(typical)}
+    yield {"table": "**median**", **ratios.median()}
+    times = {
+        label: theirs.fit_seconds[name][anchor.index].median() for label, name in PEERS.items()
+    }
+    yield {"table": "**median seconds**", "skbms": np.median(seconds), **times}
 
 
 STUDIES = {"arena": arena}

@@ -1,9 +1,11 @@
 """The genetic algorithm against textbook DEAP and against MLPRegressor."""
 
 import random
+from itertools import product
 
 import numpy as np
 from deap import algorithms, base, creator, tools
+from sklearn.datasets import make_friedman1
 from sklearn.neural_network import MLPRegressor
 
 from skbms import GAMLPRegressor
@@ -17,7 +19,8 @@ UNITS, POPULATION = 8, 100
 
 
 def _standardised(name):
-    return [(a - a.mean(axis=0)) / a.std(axis=0) for a in table(name)]
+    arrays = make_friedman1(2000, noise=1, random_state=0) if name == "friedman1" else table(name)
+    return [(a - a.mean(axis=0)) / a.std(axis=0) for a in arrays]
 
 
 def _rmse(a, b):
@@ -83,7 +86,7 @@ def _training(name):
 
 
 def genetic_training(quick):
-    for name in ("teacher", "concrete")[: 1 if quick else None]:
+    for name in ("teacher", "concrete", "friedman1")[: 1 if quick else None]:
         for method, count, error, seconds in isolated(_training, name, cores=1):
             yield {
                 "data": name,
@@ -95,9 +98,9 @@ def genetic_training(quick):
 
 
 @resumable
-def _held_out(name):
+def _held_out(name, seed):
     warm_up()
-    X, y, X_new, y_new = data.split("tables", name)
+    X, y, X_new, y_new = data.split("tables", name, seed=seed)
     ours, seconds = cpu_timed(GAMLPRegressor(random_state=0).fit, X, y)
     A, B = encoded(X, X_new)
     (theirs, *_), their_seconds = cpu_timed(mlp, A, y, B, y_new, 0, max_iter=200)
@@ -106,10 +109,12 @@ def _held_out(name):
 
 def genetic_held_out(quick):
     names = np.array(data.names("tables")[: 2 if quick else None])
-    ratios, ours, theirs = np.transpose(each(_held_out, [(name,) for name in names.tolist()]))
+    runs = each(_held_out, list(product(names.tolist(), data.SEEDS)))
+    ratios, ours, theirs = np.reshape(runs, (len(names), -1, 3)).mean(axis=1).T
     yield {
         "tables won": f"{(ratios < 1).sum()} of {len(names)}",
-        "RMSE ratio": typical(ratios),
+        "RMSE ratio: mean": typical(ratios),
+        "median": np.median(ratios),
         "lost on": ", ".join(
             f"{n} ({r:.2f})" for n, r in zip(names, ratios, strict=True) if r >= 1
         ),

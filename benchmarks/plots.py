@@ -3,6 +3,10 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from skbms.plot import ForecastDisplay
+
+from .records import odet_forecasts
+
 
 def against_catboost(rows):
     frame = pd.DataFrame(rows).sort_values("CRPS over the best's", ascending=False)
@@ -17,4 +21,15 @@ def against_catboost(rows):
     return figure
 
 
-PLOTS = {"each_table": against_catboost}
+def largest_flood(_):
+    found, reach = odet_forecasts(), pd.Timedelta(days=60)
+    peak = found["observed"].idxmax()
+    days = found[peak - reach : peak + reach]
+    figure = Figure(figsize=(9, 3.2), layout="constrained")
+    shown = (days[k].to_numpy() for k in ("mean", ["lower", "upper"], "observed"))
+    display = ForecastDisplay(days.index.to_numpy(), *shown, name="Odet River flow (mm a day)")
+    display.plot(figure.subplots())
+    return figure
+
+
+PLOTS = {"each_table": against_catboost, "odet": largest_flood}

@@ -1,8 +1,9 @@
-"""Forecasts from three real records: the Murray, the Goulburn and the Cotter."""
+"""Forecasts from four real records: the Odet, the Murray, the Goulburn and the Cotter."""
 
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import BayesianRidge
+from sklearn.metrics import r2_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -11,6 +12,28 @@ from skbms import BayesFactorSearchCV, BayesianMLPRegressor, LagForecaster, metr
 
 from . import data
 from .harness import CORES, fastest, isolated, resumable, timed, warm_up
+
+
+@resumable
+def odet_forecasts():
+    """A day ahead, indexed by the day that each is for."""
+    X, y, X_new, y_new = data.split("rivers", "odet")
+    model = BayesianMLPRegressor(random_state=0).fit(X, y)
+    lower, upper = model.predict_interval(X_new).T
+    columns = {"observed": y_new, "mean": model.predict(X_new), "lower": lower, "upper": upper}
+    return pd.DataFrame(columns, X_new.index + pd.Timedelta(days=1))
+
+
+def odet(quick):
+    found = odet_forecasts()
+    held = found["observed"].between(found["lower"], found["upper"])
+    high = found["upper"] > found["upper"].quantile(0.9)
+    yield {
+        "test days": f"{len(found):,}",
+        "Nash-Sutcliffe efficiency": r2_score(found["observed"], found["mean"]),
+        "90% coverage": held.mean(),
+        "on the tenth with the highest forecasts": held[high].mean(),
+    }
 
 
 @resumable
@@ -109,4 +132,4 @@ def cotter(quick):
     return [isolated(_cotter, seed) for seed in range(1 if quick else 3)]
 
 
-STUDIES = {s.__name__: s for s in (murray, goulburn, goulburn_paths, cotter)}
+STUDIES = {s.__name__: s for s in (odet, murray, goulburn, goulburn_paths, cotter)}
