@@ -12,7 +12,7 @@ from .network import Network
 from .rows import Rows
 
 #: Rows times posterior draws times outputs in one batch, which bounds the memory of any prediction.
-BATCH_CELLS = 2**19
+BATCH_CELLS = 2**18
 
 
 @dataclass(frozen=True)
