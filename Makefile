@@ -2,7 +2,7 @@
 PYTHON ?= python3
 PYTEST = .venv/bin/python -m pytest -n auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo test test-docs test-slow test-installs lint docs bench bench-quick
+.PHONY: demo test test-long test-docs test-slow test-installs lint docs bench bench-quick
 
 # $(call environment,DIRECTORY,PIP ARGUMENTS)
 environment = $(PYTHON) -m venv $(1) && $(1)/bin/python -m pip install -q $(2) && touch $@
@@ -21,6 +21,9 @@ demo: .venv-demo/ready
 
 test: .venv/ready
 	$(PYTEST)
+
+test-long: .venv/ready
+	$(PYTEST) -m "long and not slow"
 
 test-docs: .venv/ready
 	$(PYTEST) -m docs

@@ -41,6 +41,7 @@ def assert_follows(times, seed=0):
     np.testing.assert_array_equal(verified["observed"], record["q"][times[61:-3]])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("step", STEPS, ids=str)
 @settings(max_examples=3)
 @given(st.sampled_from(ZONES), st.integers(0, 800), st.sampled_from([0, 9]))
@@ -49,6 +50,7 @@ def test_any_step_in_any_zone_from_any_day(step, zone, day, hour):
     assert_follows(pd.date_range(start, periods=80, freq=step, tz=zone), day)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("day", [1, 15, 28, 29, 30, 31])
 def test_any_day_of_the_month_from_february(day):
     months = pd.date_range("2001-02-01", periods=80, freq="MS")
@@ -69,6 +71,7 @@ def test_a_midnight_that_the_clock_skips(end):
     assert_follows(days.tz_localize("America/Santiago", nonexistent="shift_forward"))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("start", ["2024-03-28 01:00", "2024-10-23 21:00"])
 def test_hours_through_a_clock_change(start):
     assert_follows(pd.date_range(start, periods=80, freq="h", tz="Europe/Paris"))
@@ -111,6 +114,7 @@ def test_codes_of_a_categorical_type_stay_categories():
     pd.testing.assert_frame_equal(typed, bare)
 
 
+@pytest.mark.long
 def test_a_polars_record_brings_its_times_to_the_model():
     record = series(pd.date_range("2020", periods=500, name="time"))
     fits = [

@@ -27,6 +27,7 @@ RECORDS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("sampler", ["hybrid", "minibatch"])
 @pytest.mark.parametrize("record", RECORDS)
 @pytest.mark.parametrize("noise", ["auto", "gaussian", "student", "heteroscedastic"])
@@ -43,6 +44,7 @@ def test_every_likelihood_finds_its_noise_in_ten_thousand_rows(noise, record, sa
         assert model.sample_stats_["acceptance_rate"].mean() > 0.3
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("sampler", ["hybrid", "minibatch"])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_classes_find_their_chances_in_ten_thousand_rows(n_classes, sampler):
@@ -55,6 +57,7 @@ def test_classes_find_their_chances_in_ten_thousand_rows(n_classes, sampler):
     assert rmse(model.predict_proba(X), chances) < 0.04
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("n", "noise"), [(1500, "auto"), (N, "auto"), (N, "heteroscedastic")])
 def test_a_rare_level_with_a_large_effect_is_not_taken_for_noise(n, noise):
     rare = np.arange(n) % (n // 20) == 0
@@ -64,6 +67,7 @@ def test_a_rare_level_with_a_large_effect_is_not_taken_for_noise(n, noise):
     assert np.diff(model.predict_interval([[0, 1]])) < 8  # 3.3 if the effect were known
 
 
+@pytest.mark.long
 def test_a_rare_level_that_is_noisy_stays_so():
     rare = np.arange(3000) % 60 == 0
     target = X[:3000, 0] + X[:3000, 1] * (1 + 9 * rare)
@@ -72,6 +76,7 @@ def test_a_rare_level_that_is_noisy_stays_so():
     np.testing.assert_allclose(widths, [3.29, 32.9], rtol=0.3)
 
 
+@pytest.mark.long
 def test_arviz_takes_the_draws_and_their_statistics():
     import arviz
 
@@ -100,6 +105,7 @@ def freeze(monkeypatch):
     return lambda count: left.__setitem__(0, count)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("frozen", "kept"), [(2, 2), (3, 1)])
 def test_a_chain_that_stands_still_is_restarted_or_else_left_out(freeze, frozen, kept):
     freeze(frozen)
@@ -138,6 +144,7 @@ def test_chains_that_never_move_are_reported(freeze):
     assert not model.evidence_converged_
 
 
+@pytest.mark.long
 def test_a_hard_table_gets_more_steps_and_its_fit_can_be_repeated():
     model, rows = BayesianMLPRegressor(random_state=0), X[:300]
     easy = model.fit(rows, rows[:, 0] + np.random.default_rng(0).normal(size=300)).n_steps_
@@ -149,6 +156,7 @@ def test_a_hard_table_gets_more_steps_and_its_fit_can_be_repeated():
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("sampler", ["hybrid", "minibatch"])
 def test_progress_moves_within_a_chain(sampler, monkeypatch, capsys):
     from skbms._utils.parallel import tqdm

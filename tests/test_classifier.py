@@ -26,6 +26,7 @@ def brief(size=4, **parameters):
     return BayesianMLPClassifier(size, **{"n_steps": 300, "random_state": 0} | parameters)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("labels", [[0, 0, 1, 0, 1, 1, 0, 1, 1], [0, 0, 1, 0, 1, 2, 1, 2, 2]])
 @pytest.mark.parametrize(
     ("size", "prior", "activation"),
@@ -38,6 +39,7 @@ def test_the_evidence_against_brute_force(labels, size, prior, activation):
     assert model.fit(x[:, None], labels).log_evidence_ == pytest.approx(truth, abs=0.15)
 
 
+@pytest.mark.long
 def test_size_zero_is_logistic_regression():
     model, peer = (
         brief(0, n_draws=200).fit(X, y),
@@ -55,6 +57,7 @@ def test_size_zero_is_logistic_regression():
     assert model.posterior_["output_weights"].shape == (6, 200, 2)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "labels",
     [
@@ -89,6 +92,7 @@ def test_bad_labels(labels, message):
         brief().fit(X[:50], labels)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("size", [0, (16, 16)])
 def test_separable_data_and_a_lone_row_leave_room_for_doubt(size):
     for labels in (X[:100, 0] > 0, np.r_[2, X[1:100, 0] > 0]):
@@ -97,6 +101,7 @@ def test_separable_data_and_a_lone_row_leave_room_for_doubt(size):
         np.testing.assert_allclose(chances.sum(axis=1), 1)
 
 
+@pytest.mark.long
 def test_dependent_rows_count_for_less():
     rng = np.random.default_rng(0)
     inputs = persistent(rng, 0.95, 1000, 2)
@@ -106,6 +111,7 @@ def test_dependent_rows_count_for_less():
     assert brief(0).fit(X[:1000], y[:1000]).effective_n_samples_ == 1000
 
 
+@pytest.mark.long
 def test_the_search_is_a_classifier():
     grid = {"hidden_layer_sizes": [0, 6]}
     search = BayesFactorSearchCV(brief(n_steps=1000), grid, cv=2, scoring="neg_log_loss")
@@ -122,6 +128,7 @@ def test_the_search_is_a_classifier():
     assert np.mean((bounds[:, 1, 0] < chance) & (chance < bounds[:, 1, 1])) > 0.7
 
 
+@pytest.mark.long
 def test_comparison_inspection_and_redundancy():
     models = {"network": brief(6), "logistic": LogisticRegression()}
     result = compare_models(models, X[:400], ring[:400], cv=4, scoring="neg_log_loss")

@@ -61,6 +61,7 @@ def test_scikit_learns_table():
     assert (contrast.lower, contrast.upper) == pytest.approx((-0.016445, 0.036445), abs=1e-6)
 
 
+@pytest.mark.long
 def test_scikit_learns_table_from_its_search():
     grid = [{"kernel": ["rbf", "linear"]}, {"kernel": ["poly"], "degree": [3, 2]}]
     cv = RepeatedStratifiedKFold(n_splits=10, n_repeats=10, random_state=0)
@@ -80,6 +81,7 @@ def test_benavolis_correlated_t_tests():
     np.testing.assert_allclose(found, published.fillna(1), atol=5.1e-4)
 
 
+@pytest.mark.long
 def test_benavolis_signed_rank_table():
     result = compare_scores(
         read("benavoli2017_accuracy"), greater_is_better=True, method="signed_rank"
@@ -106,6 +108,7 @@ def test_baycomps_hierarchical_test_on_one_run():
     np.testing.assert_allclose(chances(result, 1), [[0.0795, 0.0365, 0.884]], atol=0.02)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("method", ["signed_rank", "hierarchical"])
 @pytest.mark.parametrize(("gain", "outcome"), [(0.05, 2), (0.0, 1), (-0.05, 0)])
 def test_across_synthetic_data_sets(method, gain, outcome):
@@ -118,6 +121,7 @@ def test_across_synthetic_data_sets(method, gain, outcome):
     assert result.contrast("a", "b").difference == pytest.approx(gain, abs=0.002)
 
 
+@pytest.mark.long
 def test_tidyposteriors_contrasts():
     options = {"method": "random_intercept", "greater_is_better": True, "metric": "ROC"}
     found = compare_scores(read("tidyposterior_precise_example"), **options).contrast("nnet", "glm")
@@ -140,6 +144,7 @@ def test_tidyposteriors_contrasts():
     np.testing.assert_allclose(summary["upper"], [18.0, 19.5, 20.4, 22.3], atol=0.2)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("priors", "unequal"), [("scaled", False), ("scaled", True), ("blog", False)]
 )
@@ -199,6 +204,7 @@ def test_a_third_model_changes_nothing(transform):
     assert "Missing scores" in str(three)
 
 
+@pytest.mark.long
 def test_equal_learners_rarely_give_a_winner():
     assert false_winner_rate("corrected", 300) <= 0.13
     assert false_winner_rate("random_intercept", 40) > 0.3
@@ -241,6 +247,7 @@ def test_a_failing_model_is_named():
         compare_models({"good": Ridge(), "bad": Ridge(-1)}, X, y)
 
 
+@pytest.mark.long
 def test_searches():
     random = RandomizedSearchCV(
         Ridge(), {"alpha": [1, 1000]}, n_iter=2, scoring="neg_mean_absolute_error"
@@ -282,6 +289,7 @@ def test_splits_that_leak_are_refused(options, message):
         compare_models([Ridge(), Ridge(9)], pd.DataFrame(X, DAYS[::-1]), **{"y": y} | options)
 
 
+@pytest.mark.long
 def test_groups_are_held_out_whole_and_reach_nested_searches():
     site = np.arange(80) % 8
     inner = GridSearchCV(Ridge(), {"alpha": [1, 9]}, cv=GroupKFold(2))
@@ -308,6 +316,7 @@ def test_params_and_every_kind_of_scorer():
         np.testing.assert_array_equal(first.scores, second.scores)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("stride", [1, 5])
 def test_overlapping_windows_name_few_false_winners(stride):
     windows = [(np.arange(900 + k), np.arange(900 + k, 930 + k)) for k in range(0, 60, stride)]

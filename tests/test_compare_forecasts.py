@@ -17,6 +17,7 @@ rng, days = np.random.default_rng(0), pd.date_range("2020", periods=600, name="t
 losses = pd.DataFrame(abs(persistent(rng, 0.8, 600, 2)) * [1, 1.1], days, ["a", "b"])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("n", "lead"), [(365, 14), (1500, 14), (200, 1)])
 def test_equal_forecasters_seldom_have_a_winner(n, lead):
     assert false_winners(n, lead, 300)["compare_forecasts"] == pytest.approx(0.1, abs=0.055)

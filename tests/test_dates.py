@@ -28,6 +28,7 @@ def linear():
     return brief(0).fit(X[:800], y[:800])
 
 
+@pytest.mark.long
 def test_a_trend_and_its_cycles_go_on_under_one_name():
     model = brief().fit(X[:800], y[:800])
     assert rmse(model.predict(X[800:]), truth[800:]) < 0.5
@@ -54,6 +55,7 @@ FORMS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_of_date_means_the_same(linear, name):
     form, expected = FORMS[name], linear.predict(X)
@@ -107,6 +109,7 @@ def test_text_across_a_clock_change_keeps_its_wall_clock():
     assert rmse(model.predict(pd.DataFrame({"at": times.tz_localize(None)})), wave) < 0.04
 
 
+@pytest.mark.long
 def test_rows_of_one_day_share_their_errors():
     rng = np.random.default_rng(6)
     spend, shock = np.repeat(rng.normal(size=(2, 80)), 10, axis=1)

@@ -32,6 +32,7 @@ TARGETS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", TARGETS)
 def test_forecasts_keep_to_the_support_and_are_calibrated(kind):
     y, support = TARGETS[kind]
@@ -82,6 +83,7 @@ def test_a_stated_support_is_kept_and_checked():
             model.set_params(target_support=bad).fit(X[:200], y)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("tied", [0.0, 10.0])
 def test_ties_do_not_collapse_heavy_tailed_noise(tied):
     inputs = np.c_[X[:400, 0] > -0.5, X[:400, 1].clip(-2, 2), np.sign(X[:400, 2])]
@@ -91,6 +93,7 @@ def test_ties_do_not_collapse_heavy_tailed_noise(tied):
     assert 0.1 < np.median(np.diff(model.predict_interval(inputs[inputs[:, 0] > 0]))) < 0.5
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("noise", ["auto", "gaussian", "student", "heteroscedastic"])
 @pytest.mark.parametrize("transform", ["auto", None, "log", "boxcox"])
 @pytest.mark.parametrize("skip", [False, True])
@@ -103,6 +106,7 @@ def test_the_mean_is_always_sensible(noise, transform, skip):
     assert np.isfinite(model.predict(1e30 * X[:5], return_std=True)).all()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", [1, 3])
 def test_a_long_lower_tail_does_not_plunge_below_the_data(seed):
     inputs, y = make_friedman3(2200, noise=0.1, random_state=seed)
@@ -117,6 +121,7 @@ def test_skewed_noise_leaves_the_mean_unbiased():
     assert model.posterior_["skew"].mean() > 0.5
 
 
+@pytest.mark.long
 def test_the_noise_is_as_wide_as_it_should_be_in_every_draw():
     scale = 0.25 * np.exp(0.5 * X[:, 0])
     y = np.tanh(X[:, 1]) + scale * np.random.default_rng(0).normal(size=2500)
@@ -125,6 +130,7 @@ def test_the_noise_is_as_wide_as_it_should_be_in_every_draw():
         assert model.fit(X[:100], y[:100]).predict(X, True)[1].mean() < 1.35 * scale.mean()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("model", [BayesianMLPRegressor(), plain()])
 def test_a_fine_pattern_is_found_or_flagged(model):
     x = np.linspace(-1, 1, 120)[np.random.default_rng(0).permutation(120), None]
@@ -142,6 +148,7 @@ def test_trends_continue_and_intervals_widen_with_distance():
     assert (np.diff(np.diff(model.predict_interval(far))[:4, 0]) > 0.3).all()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(2))
 def test_a_drifting_series_is_covered_beyond_its_range(seed):
     level = np.cumsum(0.3 + np.random.default_rng(seed).normal(size=452))
@@ -151,6 +158,7 @@ def test_a_drifting_series_is_covered_beyond_its_range(seed):
     assert rmse(model.predict(frame[320:]), level[322:]) < 3.5  # the noise is 1, and the rise 40
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("n", "width"), [(100, 1), (100, 60), (30, 5), (1000, 20)])
 @pytest.mark.parametrize("law", ["normal", "exponential", "uniform"])
 def test_few_ordinary_rows_are_flagged(n, width, law):
@@ -163,6 +171,7 @@ def test_few_ordinary_rows_are_flagged(n, width, law):
     assert np.mean(flagged) < 0.015
 
 
+@pytest.mark.long
 def test_six_rows_give_honest_intervals():
     shares = [
         covered(brief(random_state=k).fit(X[k : k + 6], latent[k : k + 6]), X, latent)
@@ -196,6 +205,7 @@ def test_units_are_moved_by_metropolis_under_the_default_likelihood():
     assert moved > 10
 
 
+@pytest.mark.long
 def test_the_papers_sampler_reads_auto_as_the_papers_model():
     y, options = TARGETS["counts"][0][:100], {"sampler": "am", "n_steps": 500, "n_draws": 5}
     fits = [make(2, random_state=0, **options) for make in (BayesianMLPRegressor, plain)]

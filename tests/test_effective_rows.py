@@ -32,6 +32,7 @@ def test_integrated_time_of_an_autoregression(rho):
     assert integrated_time(series) == pytest.approx((1 + rho) / (1 - rho), rel=0.07)
 
 
+@pytest.mark.long
 def test_a_series_is_discounted_unless_that_is_turned_off():
     assert N / 14 < count(X, y) < N / 6
     assert N / 14 < count(np.column_stack([X, np.arange(N)]), y) < N / 6
@@ -48,6 +49,7 @@ def test_serial_noise_blurs_only_the_level_where_the_inputs_are_independent():
     assert level.std() == pytest.approx(3 * N**-0.5, rel=0.25)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "index", [days, days.tz_localize("Australia/Adelaide"), days.to_period(), pd.Index(days.date)]
 )
@@ -57,6 +59,7 @@ def test_a_time_index_undoes_a_shuffle(index):
     assert count(X[order], pd.Series(y, index).iloc[order]) == count(X, y)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "index",
     [
@@ -73,6 +76,7 @@ def test_gaps_stations_and_repeated_times(index):
     np.testing.assert_array_equal(fits[0].predict(X), fits[1].predict(X))
 
 
+@pytest.mark.long
 def test_a_search_finds_the_times_that_a_scaler_drops():
     order = np.random.default_rng(0).permutation(N)
     pipeline = make_pipeline(StandardScaler(), quick(0))
@@ -86,6 +90,7 @@ def test_dates_in_different_orders_are_refused():
         count(pd.DataFrame(X, days), pd.Series(y, days)[::-1])
 
 
+@pytest.mark.long
 def test_there_is_no_cliff_as_an_undated_series_fades():
     noise = np.random.default_rng(2).normal(size=N)
     counts = [
@@ -104,6 +109,7 @@ def test_independent_rows_are_left_alone():
     assert count(X, X[:, 0] + noise, groups=np.arange(N) % 40) == N
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 def test_independent_rows_keep_their_count_however_they_are_held(seed):
     rng = np.random.default_rng(seed)
@@ -121,6 +127,7 @@ def test_independent_rows_need_no_pilot(monkeypatch):
     assert count(pd.DataFrame(inputs[:, :2], days), np.sin(2 * inputs[:, 0]) + inputs[:, 2]) == N
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", UCI)
 def test_uci_tables_lose_only_their_copies(name):
     X, y = table(name)
@@ -144,6 +151,7 @@ def test_rows_entered_three_times_are_the_rows_entered_once():
     np.testing.assert_allclose(thrice.predict_interval(X), once.predict_interval(X), rtol=1e-6)
 
 
+@pytest.mark.long
 def test_groups_give_honest_intervals_and_totals_at_new_sites():
     rng = np.random.default_rng(1)
     site = np.repeat(np.arange(350), 6)
@@ -186,6 +194,7 @@ def test_the_genetic_algorithm_validates_on_the_last_dates_or_on_whole_groups():
     assert len(set(groups[held])) == 5
 
 
+@pytest.mark.long
 def test_a_real_series_is_recognised_without_its_dates():
     X, y = data.murray()[:2]
     assert count(X.to_numpy(), y.to_numpy()) == pytest.approx(count(X, y), rel=0.3)

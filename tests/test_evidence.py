@@ -23,6 +23,7 @@ def tiny(size=1, **parameters):
     return model.fit(x[:, None], y).log_evidence_
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("size", "prior", "noise", "skip"),
     [
@@ -41,6 +42,7 @@ def test_tiny_networks(size, prior, noise, skip):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("noise", ["gaussian", "student", "auto"])
 @pytest.mark.parametrize("support", [None, {"floor": 2}, {"floor": 1, "ceiling": 4, "step": 1}])
 def test_the_default_network_and_every_way_of_recording(noise, support):
@@ -54,6 +56,7 @@ def test_the_default_network_and_every_way_of_recording(noise, support):
     assert got == pytest.approx(truth, abs=0.2)
 
 
+@pytest.mark.long
 def test_weights_against_brute_force():
     weight = np.array([1, 3, 1, 2, 1, 1, 4, 1.0])
     model = plain(1, n_steps=20_000, n_draws=5, random_state=0)
@@ -62,6 +65,7 @@ def test_weights_against_brute_force():
     assert model.fit(x[:, None], y, 0.3 * weight).log_evidence_ == pytest.approx(truth, abs=0.15)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("name", "power", "offset"), [("log", 0.0, 0.0), ("boxcox", 0.3, 0.5)])
 def test_a_transform_brings_its_jacobian(name, power, offset):
     truth = brute_force_evidence(x, boxcox(y + offset, power), 1, "ard")
@@ -70,12 +74,14 @@ def test_a_transform_brings_its_jacobian(name, power, offset):
     assert got == pytest.approx(truth, abs=0.15)
 
 
+@pytest.mark.long
 def test_a_weighted_likelihood():
     truth = brute_force_evidence(x, y, 1, "ard", power=0.5)
     once = np.log(4) + 5  # the rest is stated for all 8 rows
     assert (tiny(effective_n_samples=4) + once) / 2 - once == pytest.approx(truth, abs=0.15)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("size", TRUTHS)
 def test_teacher(size):
     model = plain(size, prior="gaussian", random_state=0).fit(*table("teacher"))
@@ -88,6 +94,7 @@ def test_annealing_agrees_with_quadrature(small):
     assert model.chain_log_evidence_.mean() == pytest.approx(model.log_evidence_, abs=0.25)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("size", [1, pytest.param(4, marks=pytest.mark.slow)])
 def test_two_errors_cover_the_truth(size):
     model, covered = plain(size, prior="gaussian", n_draws=10, n_jobs=2), 0
@@ -129,6 +136,7 @@ def paper(size, **parameters):
     return plain(size, sampler="am", prior="gaussian", random_state=0).set_params(**parameters)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("size", "tolerance"), [(0, 0.1), (1, 1.0)])
 def test_chib_jeliazkov(size, tolerance):
     model = paper(size).fit(*table("teacher"))
@@ -136,10 +144,12 @@ def test_chib_jeliazkov(size, tolerance):
     assert model.evidence_converged_
 
 
+@pytest.mark.long
 def test_chib_jeliazkov_is_flagged_for_a_redundant_network():
     assert not paper(8).fit(*table("teacher")).evidence_converged_
 
 
+@pytest.mark.long
 def test_chib_jeliazkov_under_the_uniform_prior_matches_the_closed_form(small):
     from scipy.special import gammaln
 
@@ -155,6 +165,7 @@ def test_chib_jeliazkov_under_the_uniform_prior_matches_the_closed_form(small):
     assert got == pytest.approx(truth - p * np.log(200), abs=0.1)
 
 
+@pytest.mark.long
 def test_both_samplers_agree_under_ard(small):
     hybrid = paper(0, prior="ard", sampler="hybrid", n_steps=8000).fit(*small)
     assert paper(0, prior="ard").fit(*small).log_evidence_ == pytest.approx(

@@ -15,6 +15,7 @@ from skbms.inspection._effects import input_relevance, response_curve, sensitivi
 from .conftest import brief, plain, quick
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("extra", [0, 2])
 @pytest.mark.parametrize("n_steps", [800, pytest.param(None, marks=pytest.mark.slow)])
 def test_redundancy_is_found_where_it_is(extra, n_steps):
@@ -27,6 +28,7 @@ def test_redundancy_is_found_where_it_is(extra, n_steps):
     assert sum(bool(result.pairs) == bool(extra) for result in found) >= 18
 
 
+@pytest.mark.long
 def test_units_that_take_turns_are_not_all_redundant():
     result = check_redundancy(quick(16, n_steps=800).fit(*make_teacher(n_units=4, random_state=0)))
     assert 1 <= result.n_redundant <= 12
@@ -37,6 +39,7 @@ def test_the_linear_model_has_no_units(small):
         check_redundancy(quick(0).fit(*small))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("library", [pd, pl])
 def test_slopes_match_least_squares_in_the_users_units(library):
     rng = np.random.default_rng(0)
@@ -65,6 +68,7 @@ def test_a_response_curve_recovers_the_function():
         response_curve(model, X, "flow")
 
 
+@pytest.mark.long
 def test_ar9_lags():
     X, y = table("ar9")
     found = input_relevance(plain(random_state=0).fit(X, y), X)
@@ -72,6 +76,7 @@ def test_ar9_lags():
     assert found["upper"][3:].max() < found["lower"][:3].min() / 2
 
 
+@pytest.mark.long
 def test_a_skewed_input_is_as_relevant_as_the_spread_that_it_causes():
     rng = np.random.default_rng(0)
     logs = rng.normal(size=(600, 2))

@@ -78,6 +78,7 @@ def test_a_sensor_that_is_missing_today_widens_the_band(fitted):
     ).iloc[0]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "form",
     [
@@ -99,6 +100,7 @@ def test_any_order_zone_or_library(form):
     assert str(getattr(times, "tz", None)) == str(getattr(getattr(form, "index", None), "tz", None))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("step", "zone"),
     [("15min", None), ("h", "Europe/Paris"), ("W", None), ("MS", None), ("ME", None), ("QE", None)],
@@ -127,6 +129,7 @@ def test_inputs_match_pandas():
     np.testing.assert_allclose(X["season_sin"], np.sin(angle), atol=0.03)
 
 
+@pytest.mark.long
 def test_values_known_ahead_and_simulation():
     wet = record.assign(level=3 * record["rain"] + 0.1 * level)
     forecaster = LagForecaster("level", [0, 2], ahead={"rain": [0]}, estimator=quick(0)).fit(
@@ -140,6 +143,7 @@ def test_values_known_ahead_and_simulation():
     assert forecaster.hindcast(wet, "2019")["skill_climatology"].min() > 0.9
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "estimator",
     [
@@ -172,6 +176,7 @@ def test_a_hindcast_against_the_closed_form(fitted):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("refit", [None, 100])
 def test_a_hindcast_never_sees_the_future(refit):
     spoilt = record.copy()
@@ -195,6 +200,7 @@ def test_a_hindcast_follows_new_parameters_and_a_forecast_the_fitted_ones():
     pd.testing.assert_frame_equal(forecaster.forecast(record), before)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("estimator", [brief(0), Ridge(), make_pipeline(StandardScaler(), Ridge())])
 @pytest.mark.parametrize("since", [1370, 1700])
 def test_a_new_sensor_and_gaps_cost_no_other_rows(estimator, since):
@@ -236,6 +242,7 @@ def test_a_huge_reading_spoils_only_its_own_windows():
     pd.testing.assert_frame_equal(*found)
 
 
+@pytest.mark.long
 def test_updating_starts_from_the_last_posterior_and_leaves_the_old_model_alone():
     forecaster = make(1, estimator=brief(4)).fit(record[:600])
     old = forecaster.estimators_[1]
@@ -246,6 +253,7 @@ def test_updating_starts_from_the_last_posterior_and_leaves_the_old_model_alone(
     np.testing.assert_allclose(forecaster.forecast(record)["upper"], fresh["upper"], atol=0.15)
 
 
+@pytest.mark.long
 def test_a_seed_fixes_the_result_for_any_n_jobs(capsys):
     unseeded = quick(0, random_state=None)
     fits = [make(estimator=unseeded, random_state=1, n_jobs=k, verbose=k - 1) for k in (1, 2)]
@@ -289,6 +297,7 @@ def test_a_stale_record_or_a_bad_start_is_refused(fitted):
         fitted.forecast(record[::7])
 
 
+@pytest.mark.long
 def test_a_small_network_is_spared_the_steps_of_an_evidence_and_forecasts_as_well():
     river = make_river(700, random_state=0)
     record = pd.DataFrame(river.data, river.dates, river.feature_names)

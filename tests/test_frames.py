@@ -44,6 +44,7 @@ def model():
     return brief().fit(train, y[:400])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_every_library_and_dtype_gives_the_same_fit(estimator):
     gappy = train.assign(gauge=train["gauge"].mask(train.index % 9 == 0))
@@ -74,6 +75,7 @@ def test_a_gap_is_filled_from_the_other_columns_and_widens_the_interval(model):
     np.testing.assert_allclose(model.predict(today[:1]), model.predict(today)[:1], rtol=1e-5)
 
 
+@pytest.mark.long
 def test_gaps_in_training_widen_only_their_own_rows():
     gappy = frame.drop(columns="gauge").assign(rain=frame["rain"].mask(frame.index % 5 == 0))
     fitted, missing = brief().fit(gappy[:600], y[:600]), gappy["rain"][600:].isna().to_numpy()
@@ -89,6 +91,7 @@ def test_an_unseen_level_is_as_uncertain_as_the_levels_vary(model, level):
     assert model.is_extrapolating(new).mean() == pytest.approx(float(level is not None), abs=0.03)
 
 
+@pytest.mark.long
 def test_hundreds_of_levels():
     rng = np.random.default_rng(0)
     site, effect, x = rng.integers(300, size=4000), rng.normal(size=300), rng.normal(size=4000)
@@ -125,6 +128,7 @@ def test_a_column_has_one_name_and_one_relevance(model, convert):
     assert "'soil'" in slopes.notes[0]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("unknown", ["error", "ignore"])
 def test_integer_codes_behind_an_encoder_are_categories(unknown):
     codes = np.random.default_rng(0).integers(1, 41, 600)
@@ -144,6 +148,7 @@ def test_integer_codes_behind_an_encoder_are_categories(unknown):
         inspection.sensitivities(pipeline, table, features=["zone"])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_a_weight_is_a_number_of_copies_at_any_scale(estimator):
     weight = np.random.default_rng(0).integers(0, 4, 120)
@@ -178,6 +183,7 @@ def test_scorers_take_weights(model, name):
     assert scorer(model, test[:60], y[400:460], sample_weight=weight) == pytest.approx(expected)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("routing", [False, True])
 def test_weights_and_groups_pass_through_scikit_learn(routing):
     """A third of the rows are spoilt, but have no weight in the fit or in the score."""

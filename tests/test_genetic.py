@@ -78,6 +78,7 @@ def test_a_validation_split_too_small_says_so():
         genetic(early_stopping=True).fit(X[:5], y[:5])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("size", [1, 2, 3, (3, 2)])
 def test_bic_recovers_the_size(size):
     data = make_teacher(n_units=size if isinstance(size, int) else 3, random_state=1)
@@ -100,6 +101,7 @@ def test_threads_equal_serial_and_no_global_is_touched():
     assert (random.getstate(), set(vars(creator))) == before
 
 
+@pytest.mark.long
 def test_a_pickle_loads_in_a_fresh_process():
     model = genetic(2, random_state=0).fit(X, y)
     program = "import pickle, sys; m, X = pickle.load(sys.stdin.buffer); print(m.predict(X)[0])"

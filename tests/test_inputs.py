@@ -44,6 +44,7 @@ def with_cell(values, value):
     return changed
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")
 def test_containers_and_dtypes_give_the_clean_result(estimator, tmp_path):
     np.save(tmp_path / "X.npy", X)
@@ -67,6 +68,7 @@ def test_containers_and_dtypes_give_the_clean_result(estimator, tmp_path):
         np.testing.assert_array_equal(estimator.fit(inputs, target).predict(inputs), clean)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("inputs", "target", "message"),
     [
@@ -128,6 +130,7 @@ def test_bad_parameters(parameters, message):
         quick().set_params(**parameters).fit(X, y)
 
 
+@pytest.mark.long
 @pytest.mark.skipif(sys.platform != "linux", reason="needs an address-space limit")
 def test_limits_are_checked_before_memory_is_taken():
     program = """
@@ -145,6 +148,7 @@ for model in (skbms.BayesianMLPRegressor(5000, sampler="hybrid"), skbms.GAMLPReg
     assert output.count("would take about 14.9 GiB") == 2
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("inputs", "target"),
     [
@@ -166,6 +170,7 @@ def test_degenerate_data_still_fits(estimator, inputs, target):
         assert np.isfinite(estimator.predict_interval(inputs)).all()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("noise", ["student", "heteroscedastic"])
 def test_flexible_noise_does_not_collapse_onto_rounded_values(noise):
     inputs = np.random.default_rng(0).normal(size=(600, 2))
@@ -183,6 +188,7 @@ def test_a_constant_column_takes_no_part():
     assert quick().fit(padded, y).log_evidence_ == quick().fit(X, y).log_evidence_
 
 
+@pytest.mark.long
 def test_columns_renamed_or_reordered_are_refused(estimator):
     estimator.fit(frame, y)
     for changed in (frame.rename(columns={"rain": "snow"}), frame.iloc[:, ::-1]):
@@ -190,6 +196,7 @@ def test_columns_renamed_or_reordered_are_refused(estimator):
             estimator.predict(changed)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ESTIMATORS)
 @given(
     column=st.integers(0, 2),
@@ -214,6 +221,7 @@ def test_units_do_not_matter(name, column, shift, scale, target_scale):
         np.testing.assert_allclose(drop, 40 * np.log(target_scale), atol=1e-6)
 
 
+@pytest.mark.long
 @given(
     levels=st.lists(st.integers(1, 9999), min_size=2, max_size=6, unique=True),
     noise=st.sampled_from(["gaussian", "student", "heteroscedastic"]),

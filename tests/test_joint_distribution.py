@@ -153,12 +153,14 @@ def z_scores(move, kind="gaussian", hidden=(2,), skip=False, prior="ard", record
     return abs(moved.mean(axis=0) / moved.std(axis=0)) * np.sqrt(REPLICATES)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("move", [VARIANCES, HAMILTONIAN, OUTPUT_LAYER, UNITS, NOISE])
 @pytest.mark.parametrize(("hidden", "skip"), [((2,), False), ((2, 2), True)])
 def test_each_move(move, hidden, skip):
     assert z_scores(single(move), hidden=hidden, skip=skip).max() < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("move", [HAMILTONIAN, UNITS, NOISE])
 @pytest.mark.parametrize(
     ("kind", "record"),
@@ -184,23 +186,27 @@ def test_each_move_under_other_noise(move, kind, record):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("move", [HAMILTONIAN, UNITS])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_each_move_for_classes(move, n_classes):
     assert z_scores(single(move), n_classes).max() < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", [*NOISES, 2, 3])
 @pytest.mark.parametrize("hidden", [(), (3,)])
 def test_whole_sweep(kind, hidden):
     assert z_scores(sweep, kind, hidden, skip=True).max() < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("prior", ["gaussian", "ard"])
 def test_adaptive_metropolis(prior):
     assert z_scores(paper, prior=prior).max() < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("move", "options"),
     [
@@ -214,6 +220,7 @@ def test_a_broken_move_is_caught(move, options):
     assert z_scores(single(move), **options).max() > LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["gaussian", "auto", 3])
 def test_momentum_kept_over_many_trajectories(kind):
     """The momentum and the drifting uniform are part of the state, so they must keep their laws."""
@@ -230,5 +237,6 @@ def test_momentum_kept_over_many_trajectories(kind):
     assert stats.kstest(uniforms, stats.uniform(-1, 2).cdf).pvalue > 1e-3
 
 
+@pytest.mark.long
 def test_a_momentum_of_the_wrong_law_is_caught():
     assert z_scores(unturned).max() > LIMIT

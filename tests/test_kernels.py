@@ -66,6 +66,7 @@ def check_noise(noise, n, d, hidden, skip, activation, record, dof=4.0):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("noise", NOISES)
 @pytest.mark.parametrize(("skip", "activation"), [(False, "tanh"), (True, "auto")])
 @pytest.mark.parametrize(("n", "d", "hidden"), SHAPES)
@@ -73,6 +74,7 @@ def test_misfit_and_gradient(n, d, hidden, skip, activation, noise):
     check_noise(noise, n, d, hidden, skip, activation, lambda y: np.stack([y, y]))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("noise", "dof"), [*((noise, 4.0) for noise in NOISES), ("student", 1.1), ("student", 40.0)]
 )
@@ -117,6 +119,7 @@ def run(program, **environment):
     return subprocess.run(command, env=env, capture_output=True, text=True)
 
 
+@pytest.mark.long
 def test_lanes_follow_the_target_and_name_the_cache():
     program = "from skbms._core.compiled.kernels import *; print(LANES, evaluate.__qualname__)"
     narrow = run(program, NUMBA_CPU_NAME="generic").stdout.split()
@@ -125,6 +128,7 @@ def test_lanes_follow_the_target_and_name_the_cache():
     assert narrow[1] != wide[1]
 
 
+@pytest.mark.long
 def test_without_the_compiler_it_says_so():
     program = "import skbms; print('imported'); skbms.GAMLPRegressor().fit([[0], [1]], [0, 1])"
     result = run(program, NUMBA_DISABLE_JIT="1")

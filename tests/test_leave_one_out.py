@@ -15,6 +15,7 @@ from skbms.diagnostics import leave_one_out
 from .conftest import brief, plain
 
 
+@pytest.mark.long
 def test_smoothing_matches_arviz():
     from arviz_stats.base import array_stats
 
@@ -24,6 +25,7 @@ def test_smoothing_matches_arviz():
         np.testing.assert_allclose(got, expected, atol=1e-6)
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore:Leave-one-out cannot")
 @pytest.mark.parametrize("grouped", [False, True])
 def test_leave_one_out_against_real_refits(grouped):
@@ -50,6 +52,7 @@ def test_leave_one_out_against_real_refits(grouped):
     assert np.corrcoef(found.pointwise, refits[np.argsort(target)])[0, 1] > 0.98
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("n", "d", "noise", "reliable"), [(500, 5, 6, True), (150, 10, 1, False)])
 def test_the_default_network_is_right_or_says_that_it_cannot_be(n, d, noise, reliable):
     X, y = make_friedman1(n, d, noise=noise, random_state=0)
@@ -75,6 +78,7 @@ def loo(X, y, **given):
     return leave_one_out(model.fit(X, y, **given))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("n", [300, 9000])
 def test_rows_are_paired_by_identity(n):
     X, y = classes(n)
@@ -92,6 +96,7 @@ def test_rows_are_paired_by_identity(n):
     assert loo(coarse, y).difference(base) == pytest.approx((-gap, error))
 
 
+@pytest.mark.long
 def test_fits_to_different_data_are_refused():
     X, y = make_friedman1(300, 5, noise=3, random_state=0)
     base = leave_one_out(brief(0).fit(X, y))

@@ -17,6 +17,7 @@ x = rng.uniform(0, 10, (400, 1))
 noise = rng.normal(size=400)
 
 
+@pytest.mark.long
 def test_a_detection_limit_is_believed_and_chance_ties_are_not():
     y = 40 + x[:, 0] + 0.5 * noise
     assert brief(2).fit(x, y.clip(min=42.5)).limit_probabilities_[42.5] > 0.999
@@ -26,6 +27,7 @@ def test_a_detection_limit_is_believed_and_chance_ties_are_not():
     assert tied.target_support_ == {}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("side", [-1, 1])
 def test_the_end_of_a_rounded_trend_is_no_limit(side):
     model = brief().fit(x, np.rint(50 + side * x[:, 0] + 0.2 * noise))
@@ -44,6 +46,7 @@ def test_a_rare_grade_next_to_the_commonest_is_no_slip():
     assert brief(0).fit(x, grades).effective_n_samples_ == 400
 
 
+@pytest.mark.long
 def test_a_stuck_gauge_does_not_cap_a_rising_river():
     level = 20 + np.cumsum(0.5 + 0.5 * noise[:250])
     level[-4:] = level.max() + 0.1
@@ -52,6 +55,7 @@ def test_a_stuck_gauge_does_not_cap_a_rising_river():
     assert forecaster.forecast(record, threshold=level[-1])["p_above"].iloc[0] > 0.7
 
 
+@pytest.mark.long
 def test_whole_numbers_that_have_not_reached_zero_may_pass_it():
     model = brief().fit(x, np.rint(5 + 2 * x[:, 0] + 0.7 * noise))
     assert model.predict([[-6.0]])[0] == pytest.approx(-7, abs=2.5)

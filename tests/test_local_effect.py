@@ -74,6 +74,7 @@ def test_false_stores_no_rows_and_leaves_the_evidence_alone(terrain):
         brief(local_effect=True).fit(X, y)
 
 
+@pytest.mark.long
 def test_independent_errors_seldom_get_one():
     found = []
     for rng in map(np.random.default_rng, range(12)):
@@ -82,6 +83,7 @@ def test_independent_errors_seldom_get_one():
     assert sum(found) <= 1
 
 
+@pytest.mark.long
 def test_neighbours_in_time_are_no_gain():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(persistent(rng, 0.99, 1500, 4), pd.date_range("2020", periods=1500))
@@ -153,6 +155,7 @@ def test_a_station_in_the_index_is_known_by_its_name(sites):
     assert rmse(model.predict(frame[some]), y[some]) < 0.58
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 def test_a_target_that_is_mostly_zero_keeps_its_mean(seed):
     rng = np.random.default_rng(seed)
@@ -174,6 +177,7 @@ def test_a_field_that_is_mostly_under_a_floor_keeps_its_mean():
     assert found.mean() == pytest.approx(y[:1500].mean(), rel=0.1)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 def test_large_offsets_of_a_few_groups_are_no_second_component(seed):
     rng = np.random.default_rng(seed)

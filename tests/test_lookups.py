@@ -55,6 +55,7 @@ def test_features_that_only_look_like_a_category_are_multiplied():
     assert list(map(len, Categories.find(network, X).runs)) == [10, 9, 16, 9]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("sampler", ["hybrid", "minibatch"])
 @pytest.mark.parametrize("layers", [12, (16, 16)])
 def test_each_levels_effect_is_learnt(sampler, layers):

@@ -22,6 +22,7 @@ def sites(n_sites, n, law):
     return pd.DataFrame({"x": x, "site": pd.Categorical(site)}), y + x, best + x
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("n_sites", "law"),
     [
@@ -48,6 +49,7 @@ def test_the_commonest_levels_of_all_columns_share_the_budget():
     assert found == [[16, 16, 2], [23, 25, 2], [60, 25, 2]]
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_the_papers_methods_keep_few_weights():
     X, y, _ = sites(400, 100, "offset")

@@ -15,6 +15,7 @@ def default(**parameters):
     return BayesianMLPRegressor(**{"random_state": 0, "n_chains": 2} | parameters)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("n", "share", "uneven"),
     [
@@ -43,6 +44,7 @@ def test_a_linear_posterior_against_its_closed_form(n, share, uneven):
     assert np.mean(draws.std(axis=1) / spread) == pytest.approx(1, abs=0.2)
 
 
+@pytest.mark.long
 def test_a_network_against_the_exact_sampler():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3500, 4))
@@ -59,6 +61,7 @@ def test_a_network_against_the_exact_sampler():
     assert np.median(abs(widths[1] / widths[0] - 1)) < 0.05
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("noise", [0.05, 3.0])
 def test_there_is_no_jump_where_the_sampler_changes(noise):
     X, y = make_friedman1(5000, 6, noise=noise, random_state=0)
@@ -69,6 +72,7 @@ def test_there_is_no_jump_where_the_sampler_changes(noise):
     assert covered(above, X[2001:], y[2001:]) == pytest.approx(0.9, abs=0.03)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("n", "given", "sampler", "layers"),
     [
@@ -90,6 +94,7 @@ def test_what_auto_stands_for(n, given, sampler, layers):
     assert np.isfinite(model.bic_)
 
 
+@pytest.mark.long
 def test_a_large_table_is_searched_by_minibatches_and_one_fold():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(21_000, 3))
@@ -104,6 +109,7 @@ def test_a_large_table_is_searched_by_minibatches_and_one_fold():
     assert "log evidence" not in search.summary()
 
 
+@pytest.mark.long
 def test_rare_events_and_heavy_rows_are_learnt():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(20_000, 3))
@@ -120,6 +126,7 @@ def test_rare_events_and_heavy_rows_are_learnt():
     assert rmse(*(fit.predict_proba(X) for fit in fits)) < 0.02
 
 
+@pytest.mark.long
 def test_a_long_record_is_discounted_and_updated():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(persistent(rng, 0.98, 5000, 2), pd.date_range("2000", periods=5000))
@@ -133,6 +140,7 @@ def test_a_long_record_is_discounted_and_updated():
     assert scores[0] == pytest.approx(scores[1], rel=0.04)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("layers", [(70, 3), (2, 100)])
 def test_layers_wider_than_a_panel(layers):
     rng = np.random.default_rng(0)
@@ -143,6 +151,7 @@ def test_layers_wider_than_a_panel(layers):
     assert rmse(model.predict(X[3000:]), y[3000:]) < 0.36
 
 
+@pytest.mark.long
 def test_constant_noise_does_not_saturate_the_noise_scale():
     """Once it had, single draws could miss the fit by thousands of nats."""
     X, y = make_friedman1(40_000, noise=1.0, random_state=0)

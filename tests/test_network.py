@@ -52,6 +52,7 @@ def assert_right(found, sites=slice(None), tolerance=0.25):
     np.testing.assert_allclose(widths, 3.29, rtol=tolerance)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("estimator", [brief(0), Ridge()])
 def test_each_site_is_forecast_in_its_own_units(estimator):
     forecaster = make(estimator=estimator).fit(table)
@@ -107,6 +108,7 @@ def test_paths_go_together_as_the_errors_did(fitted):
     assert f"{words} is {found['chance'][-1]:.0%}" in str(found)
 
 
+@pytest.mark.long
 def test_several_targets_are_joint():
     lags = {"flow": [0], "salt": [0]}
     forecaster = make(["flow", "salt"], 1, lags).fit(table)
@@ -127,6 +129,7 @@ def test_several_targets_are_joint():
     assert salt["rmse"][0] == pytest.approx(20 * 0.6, rel=0.1)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("fitted_on", [0, 15])
 def test_a_newly_gauged_site(fitted, fitted_on):
     spring = pd.DataFrame({"gauge": "a spring", "flow": 70 + 5 * z[:, 3]}, days)[585:]
@@ -143,6 +146,7 @@ def test_a_newly_gauged_site(fitted, fitted_on):
     assert ("guessed" in found) == (not fitted_on)
 
 
+@pytest.mark.long
 def test_the_gauge_upstream_is_an_input():
     noise = 0.1 * np.random.default_rng(1).normal(size=900)
     flows = {"top": z[:, 3], "middle": np.roll(z[:, 3], 1) + noise, "side": z[:, 2]}
@@ -160,6 +164,7 @@ def test_the_gauge_upstream_is_an_input():
         assert "guessed" not in forecaster.forecast(chain)
 
 
+@pytest.mark.long
 def test_an_attribute_tells_a_new_site_how_to_behave():
     rng, parts = np.random.default_rng(0), []
     for k in range(13):
@@ -181,6 +186,7 @@ def test_a_silent_gauge_does_not_stop_the_others(fitted):
     np.testing.assert_allclose(found.loc["lake", ["lower", "upper"]], [[-45, -35]] * 2, atol=1.3)
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore:The record's last row")
 @pytest.mark.parametrize("estimator", [brief(0), Ridge()])
 def test_a_silent_gauges_paths_persist_as_its_record_does(estimator):
@@ -191,6 +197,7 @@ def test_a_silent_gauges_paths_persist_as_its_record_does(estimator):
     np.testing.assert_allclose(creek, forecaster.sample_paths(table, 4000, random_state=0)[0])
 
 
+@pytest.mark.long
 def test_a_creek_that_was_dry_and_now_flows():
     creek = pd.DataFrame({"gauge": "dry", "flow": (20 + 2 * z[:, 3]) * (days >= days[650])}, days)
     both = pd.concat([table, creek])
@@ -206,6 +213,7 @@ def test_a_first_reading_sets_a_new_sites_level(fitted):
     assert fitted.forecast(first)["mean"].iloc[0] == pytest.approx(106, rel=0.1)
 
 
+@pytest.mark.long
 def test_counts_stay_whole():
     rates = {"kiosk": 0.5, "shop": 2, "store": 8}
     rng, limits = np.random.default_rng(0), {"kiosk": 0, "shop": 2, "store": 8}
@@ -282,6 +290,7 @@ def test_a_hindcast_for_all_the_sites_and_for_each(fitted):
     np.testing.assert_array_equal(lake.forecasts[3]["observed"], wide["lake"][603:])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("refit", [None, 100])
 def test_a_hindcast_never_sees_the_future_of_any_site(refit):
     late = pd.DataFrame({"gauge": "late", "flow": 70 + 5 * z[:, 3]}, days)[650:]

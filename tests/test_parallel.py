@@ -36,6 +36,7 @@ def everything(data, n_jobs):
     return [*outcome(data, n_jobs), quick(n_jobs=n_jobs).fit(*data).log_evidence_, *scores]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("backend", ["threading", "loky"])
 def test_backends_agree(small, backend):
     with parallel_config(backend):
@@ -43,6 +44,7 @@ def test_backends_agree(small, backend):
     assert parallel == everything(small, 1)
 
 
+@pytest.mark.long
 def test_only_an_unseeded_fit_uses_the_global_random_state(small):
     def unseeded(seed):
         np.random.seed(seed)  # noqa: NPY002
@@ -81,6 +83,7 @@ class Counted:
         return Counted, (self.path, self.owner)
 
 
+@pytest.mark.long
 def test_dask(small, client, tmp_path):
     remote = everything(small, -1)
     with parallel_config("sequential"):
@@ -114,6 +117,7 @@ def test_dask(small, client, tmp_path):
     assert survived == expected
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", [0, None])
 def test_memory_reuses_only_the_same_work(small, tmp_path, monkeypatch, seed):
     runs, anneal = [], annealing.anneal
@@ -130,6 +134,7 @@ def test_memory_reuses_only_the_same_work(small, tmp_path, monkeypatch, seed):
     assert cached((small[0], np.append(small[1][:-1], 1.0)))[1] >= 8
 
 
+@pytest.mark.long
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_ctrl_c_ends_the_workers():
     """The fit would take hours, so finishing at all shows that its threads stopped."""
@@ -159,6 +164,7 @@ def _threads_used():
     return len(set(run_tasks([Task(identify, (), ())] * 6, 2)))
 
 
+@pytest.mark.long
 def test_no_threads_are_added_inside_another_loops_worker():
     assert _threads_used() == 2
     assert Parallel(2)(delayed(_threads_used)() for _ in range(2)) == [1, 1]
@@ -170,6 +176,7 @@ class Noisy(Ridge):
         return super().fit(X, y)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_workers_warnings_arrive_once(small, n_jobs):
     with pytest.warns(UserWarning, match="from a worker") as caught:

@@ -37,6 +37,7 @@ def rendered(display):
     return " ".join(re.findall(r">([^<]+)</text>", file.getvalue()))
 
 
+@pytest.mark.long
 def test_evidence(small):
     search = BayesFactorSearchCV(quick(n_steps=1000), {"hidden_layer_sizes": [0, 2]}, cv=2).fit(
         *small
@@ -50,6 +51,7 @@ def test_evidence(small):
         display.plot(plt.gca())
 
 
+@pytest.mark.long
 def test_evidence_draws_what_decided(small):
     search = BayesFactorSearchCV(quick(), {"hidden_layer_sizes": [0, 2, (8, 8)]}).fit(*small)
     display, results = plot.EvidenceDisplay.from_estimator(search), search.cv_results_
@@ -78,6 +80,7 @@ def test_evolution(small):
     assert kept.get_xdata()[0] == np.argmax(model.validation_scores_)
 
 
+@pytest.mark.long
 def test_forecast_plots(small):
     days = pd.date_range("2020", periods=150).delete(range(60, 90))[::-1]
     X = pd.DataFrame(small[0], days, [*HOSTILE, "c"])
@@ -102,6 +105,7 @@ def test_forecast_plots(small):
     )
 
 
+@pytest.mark.long
 def test_names_stay_text_in_comparisons():
     scores = dict(zip(HOSTILE, np.random.default_rng(0).random((2, 10)), strict=True))
     one = compare_scores(scores, greater_is_better=True, n_splits=10)
@@ -129,6 +133,7 @@ def test_a_forecast_is_drawn_at_its_valid_time_with_dates_that_do_not_collide(sm
     assert not any(a.overlaps(b) for a, b in pairwise(boxes))
 
 
+@pytest.mark.long
 def test_a_forecasters_plots():
     level = persistent(np.random.default_rng(0), 0.8, 900)
     record = pd.DataFrame({HOSTILE[0]: level}, pd.date_range("2020", periods=900))
@@ -150,6 +155,7 @@ def test_a_forecasters_plots():
     assert len(page.ax_) == 4 == 1 + len(page.from_forecaster(forecaster, record, plain).ax_)
 
 
+@pytest.mark.long
 def test_plots_of_classes_and_categories():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.normal(size=1500), "kind": rng.choice(HOSTILE, 1500)})
@@ -162,6 +168,7 @@ def test_plots_of_classes_and_categories():
     assert "RMSE" not in rendered(plot.EvidenceDisplay.from_estimator(search))
 
 
+@pytest.mark.long
 def test_a_networks_page():
     rng, hours = np.random.default_rng(0), pd.date_range("2024", periods=300, freq="h", tz="+10:00")
     rain = rng.gamma(2, 1, (2, 300))
@@ -191,6 +198,7 @@ def test_a_networks_page():
         plot.FanDisplay.from_forecaster(forecaster, past, future=future)
 
 
+@pytest.mark.long
 def test_explanations_are_drawn():
     rng = np.random.default_rng(0)
     levels = [f"a rather long name of a level, {k}" for k in range(18)] + HOSTILE

@@ -51,6 +51,7 @@ def test_the_density_integrates_to_the_distribution_function(model, small):
     assert trapezoid(density, grid) == pytest.approx(0.98, abs=1e-4)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("include_noise", [True, False])
 def test_samples_agree_with_the_summaries(model, small, include_noise):
     X, noise = small[0][:5], {"include_noise": include_noise}
@@ -68,6 +69,7 @@ def test_samples_agree_with_the_summaries(model, small, include_noise):
     np.testing.assert_allclose(std, spread, rtol=0.03 if hasattr(model, "noise") else 0.15)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("noise", ["gaussian", "student", "heteroscedastic", "auto"])
 def test_against_scipy(small, noise):
     X, y = small
@@ -96,6 +98,7 @@ def test_against_scipy(small, noise):
     np.testing.assert_allclose(draws["total_log_likelihood"], totals, atol=0.01)
 
 
+@pytest.mark.long
 def test_threads_do_not_change_a_prediction(small):
     X = np.tile(small[0], (40, 1))
     one, two = (quick(n_jobs=k).fit(*small) for k in (1, 2))
@@ -103,6 +106,7 @@ def test_threads_do_not_change_a_prediction(small):
     np.testing.assert_array_equal(one.sample_y(X, 3, 0), two.sample_y(X, 3, 0))
 
 
+@pytest.mark.long
 def test_a_transform_only_changes_the_scale_that_the_sampler_sees(small):
     """So the joint-distribution tests hold under transforms too."""
     X, y = small
@@ -122,6 +126,7 @@ def test_far_outside_the_data_everything_is_finite(model, small):
     assert not model.is_extrapolating(small[0]).any()
 
 
+@pytest.mark.long
 def test_an_unseen_combination_of_inputs_is_extrapolation():
     x = np.linspace(-1, 1, 100)
     model = quick(0).fit(np.column_stack([x, x + 0.05 * np.sin(50 * x)]), x)
@@ -149,6 +154,7 @@ def test_a_column_of_samples_is_one_draw_across_batches(small):
     assert np.ptp(draws) > 0
 
 
+@pytest.mark.long
 def test_memory_does_not_grow_with_rows_times_draws(small):
     model, X = quick(n_draws=125).fit(*small), np.tile(small[0], (250, 1))
     model.predict_interval(X[:1])
@@ -159,6 +165,7 @@ def test_memory_does_not_grow_with_rows_times_draws(small):
     assert peak < 4 * len(X) * 500 / 5
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("level", [0, 1, 90, -0.1, np.nan])
 def test_levels_outside_the_unit_interval_are_refused(small, level):
     model = quick(0).fit(*small)

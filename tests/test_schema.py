@@ -29,6 +29,7 @@ truth = X @ [1, 0.5]
 group = rng.integers(0, 3, 700)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "levels",
     [["007", "07", "7"], ["01", "02", "10"], [str(10**18 + k) for k in range(3)]],
@@ -62,6 +63,7 @@ def test_column_names_that_could_not_be_checked_later_are_refused():
         model.predict(pd.DataFrame(X, columns=[1, 0]))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("code", [-9999, -6999, -99.9, 9999, -32768, 9.96921e36])
 @pytest.mark.parametrize("share", [0.005, 0.7])
 def test_a_code_is_a_gap_however_many_rows_have_it(code, share):
@@ -119,6 +121,7 @@ def test_codes_in_y_are_left_out_of_the_fit_and_of_every_score():
     np.testing.assert_array_equal(np.isnan(metrics.pit_values(model, X, coded)), lost)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("model", [brief(), GAMLPRegressor(random_state=0)], ids=["bayes", "ga"])
 def test_real_extremes_are_learnt(model):
     area = np.r_[1500, 2400, 5200, 7000, X[4:300, 0] / 10][:, None]
@@ -128,6 +131,7 @@ def test_real_extremes_are_learnt(model):
     assert rmse(model.predict(area[4:]), y[4:]) < 0.1
 
 
+@pytest.mark.long
 def test_floods_that_follow_the_same_line_are_forecast():
     flow = np.r_[350, 420, 500, 580, X[4:400, 0] / 20][:, None]
     load = 3 * flow[:, 0] * np.exp(0.1 * noise[:400])
@@ -137,12 +141,14 @@ def test_floods_that_follow_the_same_line_are_forecast():
     np.testing.assert_allclose(medians, 3 * flow[:4], rtol=0.25)
 
 
+@pytest.mark.long
 def test_extreme_targets_that_the_inputs_explain_are_kept():
     frame = pd.DataFrame({"x": X[:400, 0], "wholesale": np.arange(400) < 4})
     y = np.where(frame["wholesale"], 8000, frame["x"]) + noise[:400]
     assert brief().fit(frame, y).predict(frame[:4]).min() > 4000
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("model", [brief(), GAMLPRegressor(random_state=0)], ids=["bayes", "ga"])
 @pytest.mark.parametrize("factor", [100, -1e6])
 def test_one_slip_does_no_harm(model, factor):
@@ -163,6 +169,7 @@ def test_a_search_scores_without_codes_under_any_scoring():
     assert search.score(X[:120], y) == -abs(search.predict(X[:120]) - y)[y > 0].max()
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore:.*wildly unlike the rest")
 @pytest.mark.parametrize("model", [brief(2), GAMLPRegressor(2)], ids=["bayes", "ga"])
 def test_a_slip_in_a_record_spoils_neither_the_spread_nor_the_baselines(model):
@@ -174,6 +181,7 @@ def test_a_slip_in_a_record_spoils_neither_the_spread_nor_the_baselines(model):
     assert abs(forecaster.hindcast(record, record.index[300])["skill_ridge"][0]) < 0.1
 
 
+@pytest.mark.long
 def test_arrow_tables_in_samples_and_folds():
     frame, y = pd.DataFrame({"a": X[:90, 0], "b": X[:90, 1]}), (truth + noise)[:90]
     table, model = pa.Table.from_pandas(frame), brief(0).fit(frame, y)

@@ -36,11 +36,13 @@ ESTIMATORS = [
 ]
 
 
+@pytest.mark.long
 @parametrize_with_checks(ESTIMATORS)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_column_names(estimator):
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
@@ -55,6 +57,7 @@ def test_a_pipeline_forwards_the_spread(small, routing):
     np.testing.assert_allclose((upper - lower) / 2, std, rtol=0.05)
 
 
+@pytest.mark.long
 def test_scorers_work_in_searches_and_cross_validation(small):
     names = [n for n in metrics.__all__ if n.startswith("neg_")]
     names += ["log_score", "kge_score", "interval_coverage"]
@@ -72,6 +75,7 @@ def test_scorers_work_in_searches_and_cross_validation(small):
         assert search.fit(*small).best_params_ == {"hidden_layer_sizes": 2}
 
 
+@pytest.mark.long
 def test_inspection_tools(small):
     X = pd.DataFrame(small[0], columns=list("abc"))
     search = BayesFactorSearchCV(quick(), {}).fit(X, np.tanh(X["b"]) + 0.05 * small[1])

@@ -27,6 +27,7 @@ def search(grid=None, estimator=None, **parameters):
     )
 
 
+@pytest.mark.long
 def test_the_default_search_is_silent_and_right():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
@@ -40,6 +41,7 @@ def test_the_default_search_is_silent_and_right():
     assert len(pd.DataFrame(fitted.summary())) == len(results)
 
 
+@pytest.mark.long
 def test_a_small_teacher_is_decided_by_its_evidence():
     fitted = search(estimator=plain(random_state=0)).fit(X, y)
     assert fitted.summary().verdict.startswith("Choose 2 units")
@@ -47,6 +49,7 @@ def test_a_small_teacher_is_decided_by_its_evidence():
     assert fitted.cv_results_["probability"][fitted.best_index_] > 0.3
 
 
+@pytest.mark.long
 def test_an_unconverged_evidence_is_a_bound_and_nothing_more():
     fitted = search({SIZE: [0, 1, (8, 8)]}, quick(n_steps=250)).fit(X, y)
     row, table = pd.DataFrame(fitted.cv_results_).iloc[2], fitted.summary().formatted()
@@ -64,6 +67,7 @@ def test_a_report_exports_through_pandas():
     assert "* & 2 units & 12 & " in table.to_latex(index=False, escape=True)
 
 
+@pytest.mark.long
 def test_growth_goes_on_while_it_pays():
     fitted = search().fit(*make_teacher(400, 4, 4, random_state=0))
     assert fitted.best_params_ == {SIZE: 4}
@@ -71,6 +75,7 @@ def test_growth_goes_on_while_it_pays():
     assert not {16, 32} & set(fitted.cv_results_[f"param_{SIZE}"])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("make", [plain, BayesianMLPRegressor])
 @pytest.mark.parametrize("data", ["noise", "ar9", "line", "rain"])
 def test_the_linear_model_wins_where_it_should(data, make):
@@ -85,6 +90,7 @@ def test_the_linear_model_wins_where_it_should(data, make):
     assert search(estimator=make(random_state=0)).fit(*values).best_params_ == {SIZE: 0}
 
 
+@pytest.mark.long
 def test_a_short_run_is_never_silently_ranked():
     with pytest.warns(
         ConvergenceWarning, match="too short.*linear; 2 units. Raise.*n_steps"
@@ -95,6 +101,7 @@ def test_a_short_run_is_never_silently_ranked():
     assert "Provisionally" in fitted.summary().verdict
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 def test_redundant_units_bring_in_the_smaller_size(seed):
     fitted = search({SIZE: [0, 4]}, quick(n_steps=1000, random_state=seed)).fit(X, y)
@@ -114,6 +121,7 @@ def test_a_failing_candidate_follows_error_score():
         search(grid, error_score="raise").fit(X, y)
 
 
+@pytest.mark.long
 def test_held_out_columns_are_those_of_grid_search():
     grid, cv = {SIZE: [0, 2]}, KFold(3, shuffle=True, random_state=0)
     ours = search(grid, quick(), cv=cv, refit="rmse_held_out").fit(X, y)
@@ -131,6 +139,7 @@ def test_without_refit_there_is_a_table_but_no_model():
         fitted.predict(X)
 
 
+@pytest.mark.long
 def test_a_pipeline_with_text_columns():
     frame = pd.DataFrame(X, columns=list("abc")).assign(site=["up", "down"] * 100)
     target = y + 2 * (frame["site"] == "up")
@@ -144,6 +153,7 @@ def test_a_pipeline_with_text_columns():
     assert fitted.feature_names_in_.tolist() == [*"abc", "site"]
 
 
+@pytest.mark.long
 def test_averaging_weights_by_probability():
     fitted = search({SIZE: [2, 3]}, quick(n_steps=900), average=True).fit(X, y)
     each = [quick(size, n_steps=900).fit(X, y).predict(X) for size in (2, 3)]
@@ -151,6 +161,7 @@ def test_averaging_weights_by_probability():
     np.testing.assert_allclose(fitted.predict(X), fitted.cv_results_["probability"] @ each)
 
 
+@pytest.mark.long
 def test_averaging_weights_by_held_out_density_where_that_decided():
     fitted = search({SIZE: [(2, 2), (3, 3)]}, quick(n_chains=1), average=True).fit(X, y)
     results = fitted.cv_results_
@@ -161,6 +172,7 @@ def test_averaging_weights_by_held_out_density_where_that_decided():
     np.testing.assert_allclose(fitted.predict(X), kept / kept.sum() @ each)
 
 
+@pytest.mark.long
 def test_linear_fallback_takes_only_the_rows_outside():
     fitted = search({SIZE: [2]}, quick(), linear_fallback=True).fit(X, y)
     rows = np.vstack([X[:3], X[:3] + 10])
@@ -168,6 +180,7 @@ def test_linear_fallback_takes_only_the_rows_outside():
     np.testing.assert_array_equal(fitted.predict_interval(rows), [*network[:3], *linear[3:]])
 
 
+@pytest.mark.long
 def test_the_conventional_route():
     fitted = search(estimator=genetic(random_state=0)).fit(X, y)
     assert fitted.best_params_ == {SIZE: 2}
@@ -202,6 +215,7 @@ def test_what_cannot_work_is_refused(arguments, message):
         search(**arguments).fit(X, y)
 
 
+@pytest.mark.long
 def test_prior_sensitivity():
     report = prior_sensitivity(search({SIZE: [1, 2, 3]}), X, y)
     assert report.verdict == "The choice survives all of these priors: 2 units."
@@ -216,6 +230,7 @@ def test_progress_shows_only_when_verbose(capsys):
     assert "Fits (linear): 100%" in capsys.readouterr().err
 
 
+@pytest.mark.long
 def test_the_table_the_winner_and_its_clone_agree():
     days, rng = pd.date_range("2020", periods=300), np.random.default_rng(0)
     frame = pd.DataFrame(persistent(rng, 0.9, 300, 2), days)
@@ -235,6 +250,7 @@ def test_the_table_the_winner_and_its_clone_agree():
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("refit", ["aic", "rmse_in_sample", "held_out_density", "log_evidence"])
 def test_the_table_shows_the_fit_that_refit_chose(refit):
     fitted = search({SIZE: [0, 2, 8]}, refit=refit).fit(X, y)
@@ -242,6 +258,7 @@ def test_the_table_shows_the_fit_that_refit_chose(refit):
     assert fitted.best_estimator_.n_steps_ == 1000
 
 
+@pytest.mark.long
 def test_a_plateau_does_not_end_the_search():
     x = np.random.default_rng(0).uniform(size=(250, 1))
     wave = np.sin(10 * np.pi * x[:, 0])
@@ -252,6 +269,7 @@ def test_a_plateau_does_not_end_the_search():
     assert rmse(fitted.predict(x), wave) < 0.08
 
 
+@pytest.mark.long
 def test_contenders_that_forecast_alike_are_no_cause_for_a_warning():
     grid = {"random_state": [0, 1, 2]}
     with warnings.catch_warnings():
@@ -262,6 +280,7 @@ def test_contenders_that_forecast_alike_are_no_cause_for_a_warning():
     assert fitted.cv_results_["as_good"].sum() > 1
 
 
+@pytest.mark.long
 def test_linear_fallback_does_not_change_the_choice():
     line = X[:, 0] + np.random.default_rng(0).normal(size=200)
     fits = [search({SIZE: [3, 4]}, quick(), linear_fallback=k).fit(X, line) for k in (False, True)]
@@ -269,6 +288,7 @@ def test_linear_fallback_does_not_change_the_choice():
     assert fits[0].best_params_ == fits[1].best_params_
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("refit", ["rmse_held_out", "score"])
 def test_a_candidate_that_failed_a_fold_never_wins(refit):
     frame = pd.DataFrame({"site": ["a", "b"] * 99 + ["c", "c"], "x": X[:, 0]})
@@ -281,6 +301,7 @@ def test_a_candidate_that_failed_a_fold_never_wins(refit):
     assert fitted.cv_results_["rank_test_score"].tolist() == [2, 1]
 
 
+@pytest.mark.long
 def test_memory_takes_a_path_and_lambdas_and_never_serves_stale_or_damaged_results(tmp_path):
     def held_out(function, memory=tmp_path):
         model = make_pipeline(FunctionTransformer(function), quick(0))
@@ -304,6 +325,7 @@ def test_a_notebook_shows_the_table():
     assert "<th>log evidence</th>" in unfitted.fit(X, y)._repr_mimebundle_()["text/html"]
 
 
+@pytest.mark.long
 def test_score_follows_scoring_and_sensitivity_takes_groups():
     fitted = search({SIZE: [0]}, quick(), cv=2, scoring="neg_mean_absolute_error").fit(X, y)
     assert fitted.score(X, y) == pytest.approx(-np.mean(abs(fitted.predict(X) - y)))

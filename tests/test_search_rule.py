@@ -109,6 +109,7 @@ def test_work_goes_to_the_comparison_in_doubt_and_then_stops():
     assert jobs([-1, -0.5, 0, -1], [500, 500, 2.0, 500]) == {(2, False)}
 
 
+@pytest.mark.long
 def test_a_run_is_priced_by_the_work_that_its_like_really_took():
     X, signal = make_teacher(300, n_units=1, noise=0, random_state=0)
     noise, costs = np.random.default_rng(0).normal(size=300), []
@@ -138,6 +139,7 @@ def test_folds_depend_on_no_seed_size_or_order():
     np.testing.assert_array_equal(folds(X[order], y[order]), first[order])
 
 
+@pytest.mark.long
 def test_folds_hold_out_whole_groups_dates_and_spells():
     rng = np.random.default_rng(0)
     site, day = rng.integers(12, size=200), rng.permutation(200) // 2
@@ -148,6 +150,7 @@ def test_folds_hold_out_whole_groups_dates_and_spells():
     assert np.count_nonzero(np.diff(folds(slow[:, :2], slow.sum(axis=1)))) == 4
 
 
+@pytest.mark.long
 def test_held_out_density_is_that_of_real_refits_in_the_units_of_y():
     target, models = (
         50 * np.exp(y / 3),
@@ -165,6 +168,7 @@ def test_held_out_density_is_that_of_real_refits_in_the_units_of_y():
         assert stated == pytest.approx(np.mean(refits), abs=0.015)
 
 
+@pytest.mark.long
 def test_a_tally_is_held_out_by_its_observations():
     rng = np.random.default_rng(0)
     bits = rng.integers(2, size=(1000, 3))
@@ -182,6 +186,7 @@ def test_a_tally_is_held_out_by_its_observations():
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("n_sites", [3, 8])
 def test_sites_that_are_an_input_do_not_hide_a_curve(n_sites):
     rng, site = np.random.default_rng(0), np.arange(200) % n_sites
@@ -198,6 +203,7 @@ def test_a_row_that_is_left_out_is_not_in_the_rmse(model):
     assert search.cv_results_["rmse_in_sample"][0] < y.std()
 
 
+@pytest.mark.long
 def test_one_wild_row_excuses_no_model():
     wild = np.r_[X, [[0, 0, 0]]], np.r_[y, 6]
     model = plain(random_state=0, n_steps=100, noise="student")
@@ -227,6 +233,7 @@ CASES = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("seed", [0, *(pytest.param(k, marks=pytest.mark.slow) for k in (1, 2))])
 def test_no_summary_contradicts_its_table(case, seed):
@@ -240,6 +247,7 @@ def test_no_summary_contradicts_its_table(case, seed):
     assert np.isnan(search.cv_results_["log_evidence_bound"]).all() or case != "paper"
 
 
+@pytest.mark.long
 def test_a_contradiction_is_noticed():
     search = BayesFactorSearchCV(plain(n_steps=100, random_state=0), {SIZE: [0, 2]}).fit(X, y)
     search.cv_results_["held_out_density"] = search.cv_results_["held_out_density"][::-1]

@@ -40,6 +40,7 @@ def fitted(law, n=600, **parameters):
     return model, X, y, new, observe(law, new, rng, 1000)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("law", LAWS)
 def test_the_mean_the_intervals_and_the_totals_are_right(law):
     model, X, y, new, outcomes = fitted(law)
@@ -53,6 +54,7 @@ def test_the_mean_the_intervals_and_the_totals_are_right(law):
     assert abs(totals.mean() - real.mean()) < 1.7 * real.std()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("law", LAWS)
 def test_every_method_tells_the_same_story(law):
     model, X = pickle.loads(pickle.dumps(fitted(law)[0])), fitted(law)[3][:12]
@@ -68,6 +70,7 @@ def test_every_method_tells_the_same_story(law):
     np.testing.assert_allclose(np.exp(model.log_predictive_density(X, mean)), slope, 0.02, 1e-5)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("law", "value", "chance"), [("shutdown", 0, 0.2), ("list price", 95.5, 0.3)]
 )
@@ -84,6 +87,7 @@ def test_the_median_follows_whichever_component_is_likelier():
     np.testing.assert_allclose(found, [100, 0], atol=4)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("options", [{"sampler": "minibatch"}, {"hidden_layer_sizes": 0}])
 def test_other_samplers_and_layers(options):
     model, X, y, *_ = fitted("surcharge", 1500, n_steps=300, n_chains=2, **options)
@@ -91,6 +95,7 @@ def test_other_samplers_and_layers(options):
     assert model.posterior_["second_bias"].shape == model.posterior_["sigma"].shape
 
 
+@pytest.mark.long
 def test_a_search_and_a_warm_start_keep_it():
     _, X, y, *_ = fitted("shutdown")
     warm = brief(warm_start=True).fit(X[:550], y[:550]).fit(X, y)
@@ -99,6 +104,7 @@ def test_a_search_and_a_warm_start_keep_it():
         assert model.predict_cdf(X, 0).mean() == pytest.approx(np.mean(y == 0), abs=0.02)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("law", [stats.norm(), stats.t(3), stats.gamma(3), stats.laplace()])
 def test_noise_with_one_mode_gets_no_second(law):
     X = np.random.default_rng(0).normal(size=(500, 2))

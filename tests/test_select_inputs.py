@@ -17,6 +17,7 @@ from skbms import (
 from .conftest import brief, persistent
 
 
+@pytest.mark.long
 def test_a_few_of_thirty_lags():
     rng = np.random.default_rng(0)
     rain = pd.Series(persistent(rng, 0.5, 630))
@@ -33,6 +34,7 @@ def test_a_few_of_thirty_lags():
         select_inputs(X, target, BayesFactorSearchCV(BayesianMLPRegressor()))
 
 
+@pytest.mark.long
 def test_a_selector_hands_a_raw_frame_down_a_pipeline():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(240, 3)), pd.date_range("2020", periods=240), list("abc"))
@@ -49,6 +51,7 @@ def test_a_selector_hands_a_raw_frame_down_a_pipeline():
         selector.transform(X[["b", "a", "c", "site"]])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("classes", [False, True])
 def test_noise_needs_no_input(classes):
     X, noise = np.split(np.random.default_rng(0).normal(size=(200, 4)), [3], axis=1)

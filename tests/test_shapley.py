@@ -54,6 +54,7 @@ def enumerated(predict, row, background):
     ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("size", [1, 60, 600])
 @pytest.mark.parametrize("row", [3, 8])
 def test_contributions_match_enumeration_and_add_up(model, size, row):
@@ -66,6 +67,7 @@ def test_contributions_match_enumeration_and_add_up(model, size, row):
     assert found["input"][0] == X.columns[abs(found.contributions[0]).argmax()]
 
 
+@pytest.mark.long
 def test_contributions_match_shap():
     import shap
 
@@ -76,6 +78,7 @@ def test_contributions_match_shap():
     np.testing.assert_allclose(ours.contributions, theirs, atol=0.02 * y.std())
 
 
+@pytest.mark.long
 def test_a_row_is_explained_alone_from_what_the_model_holds(model):
     many, alone = explain(model, X[:4]), explain(pickle.loads(pickle.dumps(model)), X.iloc[3])
     np.testing.assert_allclose(many.contributions[3], alone.contributions[0], atol=1e-6)
@@ -102,6 +105,7 @@ def test_a_quantile_in_place_of_the_mean(model):
     np.testing.assert_allclose(curve["response"], expected, rtol=1e-4)
 
 
+@pytest.mark.long
 def test_pipelines_searches_classes_and_stations():
     encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
     search = BayesFactorSearchCV(brief(0), {"hidden_layer_sizes": [0, 2]}, average=True)
@@ -124,6 +128,7 @@ def test_pipelines_searches_classes_and_stations():
     )
 
 
+@pytest.mark.long
 def test_claims_that_are_mostly_zero_are_explained_by_their_mean():
     rng = np.random.default_rng(1)
     risks = pd.DataFrame(rng.normal(size=(800, 3)), columns=["risk", "size", "junk"])

@@ -33,6 +33,7 @@ def model():
     return brief(0).fit(X[:50], y[:50])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", CALLS)
 def test_too_much_is_refused(model, name):
     tracemalloc.start()

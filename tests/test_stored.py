@@ -79,6 +79,7 @@ def answers(model, X):
     return np.column_stack([model.predict(X), *extra])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 @pytest.mark.parametrize("name", ["bayesian", "genetic", "search"])
 def test_every_format_loads_whole(version, name):
@@ -137,6 +138,7 @@ def test_format_1_keeps_its_model_and_can_be_stored_again(name):
     assert (network.activation, network.input_transform) == ("tanh", None)
 
 
+@pytest.mark.long
 def test_stored_state_names_only_arrays_and_public_classes():
     classes = set()
 

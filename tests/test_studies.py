@@ -40,6 +40,7 @@ KINDS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("count", "least"), [(1, 1), pytest.param(10, 9, marks=pytest.mark.slow)])
 def test_the_kind_of_noise_or_transform(kind, count, least):
@@ -61,6 +62,7 @@ def test_the_kind_of_noise_or_transform(kind, count, least):
     assert right >= least
 
 
+@pytest.mark.long
 def test_student_noise_shrugs_off_outliers():
     X, y = make_teacher(1500, noise=0.2, random_state=0)
     spiked = y[:500] + 30 * (np.arange(500) % 50 == 7)

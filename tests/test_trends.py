@@ -12,6 +12,7 @@ from .conftest import covered, rmse
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(4))
 def test_an_idle_identifier_from_another_series_does_no_harm(seed):
     rng = np.random.default_rng(seed)
@@ -25,6 +26,7 @@ def test_an_idle_identifier_from_another_series_does_no_harm(seed):
     assert model.is_extrapolating(X[300:]).all()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("law", ["twin columns", "interaction"])
 def test_an_input_that_only_one_test_shows_is_followed(law):
     """The network cannot tell twins apart, and an interaction has no correlation with y."""
@@ -38,6 +40,7 @@ def test_an_input_that_only_one_test_shows_is_followed(law):
     assert model.predict(far)[0] == pytest.approx(truth, rel=0.2)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 def test_the_number_of_a_site_is_no_trend(seed):
     rng = np.random.default_rng(seed)
@@ -48,6 +51,7 @@ def test_the_number_of_a_site_is_no_trend(seed):
     assert rmse(model.predict(X[500:]), X[500:, 0]) < 2
 
 
+@pytest.mark.long
 def test_wet_years_are_covered_from_dry_ones_whose_only_high_flows_were_storms():
     X, y, *_ = data.river("nievre")
     y, year = np.asarray(y), X.index.year

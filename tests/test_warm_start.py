@@ -29,6 +29,7 @@ def warm(**parameters):
     return BayesianMLPRegressor(warm_start=True, random_state=0, **parameters)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("news", NEWS)
 def test_what_is_new_is_learnt(news):
     X, truth = pd.DataFrame(NEWS[news][0]), NEWS[news][1]
@@ -37,6 +38,7 @@ def test_what_is_new_is_learnt(news):
     assert np.isnan(model.log_evidence_)
 
 
+@pytest.mark.long
 def test_many_levels_do_not_leak_the_target():
     rng = np.random.default_rng(1)
     site = rng.integers(0, 120, 2000)
@@ -45,6 +47,7 @@ def test_many_levels_do_not_leak_the_target():
     assert covered(warm().fit(X[:350], y[:350]).fit(X[:350], y[:350]), X[350:], y[350:]) > 0.86
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("change", [{"noise": "heteroscedastic"}, {"hidden_layer_sizes": 3}])
 def test_another_model_is_fitted_afresh(change):
     model = brief(2, warm_start=True).fit(x[:, None], x + noise).set_params(**change)
@@ -52,6 +55,7 @@ def test_another_model_is_fitted_afresh(change):
     assert model.fit(x[:, None], x + noise).log_evidence_ == fresh.log_evidence_
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("cut", [300, 180, 60])
 @pytest.mark.parametrize("classes", [False, True])
 def test_new_rows_alone_are_refused_and_change_nothing(cut, classes):
@@ -64,6 +68,7 @@ def test_new_rows_alone_are_refused_and_change_nothing(cut, classes):
     np.testing.assert_array_equal(model.predict_draws(X[:5]), before)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("rows", [slice(360), slice(60, 360)], ids=["grown", "window"])
 def test_a_scaler_that_moves_every_input_is_no_obstacle(rows):
     model = make_pipeline(StandardScaler(), warm()).fit(x[:300, None], (x + noise)[:300])
@@ -76,6 +81,7 @@ def test_a_revised_record_is_learnt():
     assert forecaster.forecast(record + 10)["mean"].iloc[0] == pytest.approx(12.5, abs=0.5)
 
 
+@pytest.mark.long
 def test_a_search_is_updated_past_the_old_minimum():
     flow = 50 + 10 * np.exp(0.8 * persistent(np.random.default_rng(0), 0.7, 360))
     flow[340] = 45
@@ -88,6 +94,7 @@ def test_a_search_is_updated_past_the_old_minimum():
     np.testing.assert_allclose(updated[columns], fresh[columns], rtol=0.05)
 
 
+@pytest.mark.long
 def test_refits_of_a_few_dozen_rows_keep_their_chains_and_cover():
     X, y = make_friedman1(540, 6, noise=1.0, random_state=0)
     model, kept, held = warm().fit(X[:30], y[:30]), [], []

@@ -18,6 +18,7 @@ def periods(X, y):
     return [(wave.column, 2 * wave.reach / wave.cycles) for wave in waves]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(5))
 def test_ten_cycles_in_300_rows(seed):
     rng = np.random.default_rng(seed)
@@ -29,6 +30,7 @@ def test_ten_cycles_in_300_rows(seed):
     assert 0.84 < covered(model, X[300:], y[300:]) < 0.96
 
 
+@pytest.mark.long
 def test_a_week_and_a_year_go_on_beyond_the_record():
     day, rng = np.arange(2200), np.random.default_rng(0)
     truth = 3 * np.sin(2 * np.pi * day / 365.25) + 2 * (day % 7 > 4) + 0.001 * day
@@ -39,6 +41,7 @@ def test_a_week_and_a_year_go_on_beyond_the_record():
     assert np.isfinite(model.predict(pd.DataFrame({"day": [1e300, np.nan]}))).all()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("years", [2, 3])
 def test_a_few_years_show_the_annual_cycle(years):
     day, rng = np.arange(365 * (years + 1)), np.random.default_rng(years)
@@ -49,6 +52,7 @@ def test_a_few_years_show_the_annual_cycle(years):
     assert covered(model, X[-365:], y[-365:]) > 0.83
 
 
+@pytest.mark.long
 def test_gaps_and_a_slip_do_not_hide_a_cycle_in_classes():
     rng = np.random.default_rng(0)
     X = rng.random((1200, 2))
@@ -58,6 +62,7 @@ def test_gaps_and_a_slip_do_not_hide_a_cycle_in_classes():
     assert rmse(model.predict_proba(X[600:])[:, 1], chance[600:]) < 0.1
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("law", ["noise", "step", "bump", "walk", "curve"])
 def test_other_shapes_are_no_cycle(law):
     found = []

@@ -84,6 +84,7 @@ def test_a_path_keeps_to_one_member(fitted):
     assert wet[0, :200].mean() == pytest.approx(0.5, abs=0.12)
 
 
+@pytest.mark.long
 def test_a_hindcast_on_archived_ensembles_is_calibrated(fitted):
     found, leads = fitted.hindcast(whole, days[800], future=archive(20)), np.array([1, 2, 5])
     spread = np.sqrt((1 + NOISE**2) * (1 - KEPT ** (2 * leads)) / (1 - KEPT**2))

@@ -16,6 +16,7 @@ from .conftest import brief, persistent
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("trials", [50, 5_000, 500_000])
 def test_a_tally_has_the_standard_error_of_its_rows(trials):
     dose = np.arange(6.0)
@@ -42,6 +43,7 @@ def test_survey_weights_that_pass_for_counts_are_named():
     assert ratios.effective_n_samples_ == pytest.approx(weight.sum() ** 2 / (weight @ weight), 0.1)
 
 
+@pytest.mark.long
 def test_rows_that_follow_a_rule_count_in_full():
     bits = np.random.default_rng(0).integers(0, 2, (600, 3))
     parity = bits.sum(axis=1) % 2
@@ -50,6 +52,7 @@ def test_rows_that_follow_a_rule_count_in_full():
     assert model.predict_proba(bits)[np.arange(600), parity].min() > 0.95
 
 
+@pytest.mark.long
 def test_a_class_without_weight_keeps_its_column():
     x = np.random.default_rng(0).normal(size=(150, 1))
     y = np.array(["low", "mid", "top"])[np.digitize(x[:, 0], [-0.4, 0.4])]
@@ -75,6 +78,7 @@ def drifting(seed):
     return X, 7 * (X["rain"] + 0.5 * X["store"] + 0.3 * rng.normal(size=500))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("scale", [1e-3, 1e3])
 def test_leaving_out_a_useful_input_is_worse_whatever_tau_it_gives(seed, scale):
@@ -87,6 +91,7 @@ def test_leaving_out_a_useful_input_is_worse_whatever_tau_it_gives(seed, scale):
         assert both.bic_ < worse.bic_ - 40
 
 
+@pytest.mark.long
 def test_a_grid_search_by_bic_on_dated_rows():
     X, y = drifting(2)
     chooser = make_column_transformer(("passthrough", [0])).set_output(transform="pandas")

@@ -21,6 +21,7 @@ def simple_error(case):
     return rmse(LinearRegression().fit(old, y).predict(new).clip(*limits), case.y_new)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", grammar.KINDS)
 @seeds(1, 45)
 def test_tables(kind, seed):
@@ -38,6 +39,7 @@ def test_tables(kind, seed):
         assert covered(model, X, y) > 0.78, case
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["regressor", "classifier"])
 @seeds(1, 25)
 def test_tables_that_take_minibatches(kind, seed):
@@ -63,6 +65,7 @@ def test_records(seed):
     assert found["coverage"][0] > 0.78
 
 
+@pytest.mark.long
 @seeds(2, 30)
 def test_networks(seed):
     table = grammar.gauges(seed)

@@ -27,6 +27,7 @@ def forms(frame):
     yield "file", pd.read_csv(io.StringIO(frame.to_csv(index=False)))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", grammar.KINDS)
 @seeds(4, 60)
 def test_tables(kind, seed):
@@ -53,6 +54,7 @@ def test_tables(kind, seed):
             )
 
 
+@pytest.mark.long
 @seeds(3, 40)
 def test_records(seed):
     record = grammar.record(seed)
@@ -71,6 +73,7 @@ def test_records(seed):
         assert verified[name][-1] == pytest.approx(alone[name], rel=1e-5, abs=1e-5)
 
 
+@pytest.mark.long
 @seeds(3, 40)
 def test_networks(seed):
     table = grammar.gauges(seed)

@@ -21,6 +21,7 @@ def criteria(model):
     return [getattr(grammar.network(model), name, 0) for name in ("log_evidence_", "aic_", "bic_")]
 
 
+@pytest.mark.long
 @every_kind
 @seeds(2, 40)
 def test_a_tally_and_its_rows(kind, seed):
@@ -41,6 +42,7 @@ def test_a_tally_and_its_rows_as_a_series():
     test_a_tally_and_its_rows("regressor", 29)
 
 
+@pytest.mark.long
 @every_kind
 @seeds(1, 30)
 def test_other_weights_matter_only_by_their_ratios(kind, seed):
@@ -55,6 +57,7 @@ def test_other_weights_matter_only_by_their_ratios(kind, seed):
         np.testing.assert_allclose(criteria(fits[0]), criteria(fit), rtol=1e-5)
 
 
+@pytest.mark.long
 @every_kind
 @seeds(2, 40)
 def test_a_code_and_a_gap(kind, seed):
@@ -86,6 +89,7 @@ def loss(model, X, y):
     return -(metrics.neg_crps if hasattr(model, "sample_y") else metrics.neg_rmse)(model, X, y)
 
 
+@pytest.mark.long
 @every_kind
 @seeds(2, 40)
 def test_other_units(kind, seed):
@@ -105,6 +109,7 @@ def assert_as_good(case, score, fresh, slack=0.0):
     assert any(score < 1.1 * fresh(seed) + slack for seed in range(3)), case
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["regressor", "classifier"])
 @seeds(1, 30)
 def test_another_order_of_rows_and_columns(kind, seed):
@@ -119,6 +124,7 @@ def test_another_order_of_rows_and_columns(kind, seed):
     assert_as_good(case, loss(model, X[case.n :], case.y_new), fresh, 0.01 * (kind == "classifier"))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["regressor", "classifier"])
 @seeds(2, 40)
 def test_a_warm_and_a_cold_fit(kind, seed):
@@ -141,6 +147,7 @@ def test_a_warm_and_a_cold_fit(kind, seed):
     assert_as_good(case, loss(warm, case.X_new, case.y_new), fresh, 0.01 * (kind == "classifier"))
 
 
+@pytest.mark.long
 @seeds(2, 30)
 def test_a_record_with_codes_or_other_stamps(seed):
     record, rng = grammar.record(seed), np.random.default_rng(seed)
@@ -161,6 +168,7 @@ def test_a_record_with_codes_or_other_stamps(seed):
     assert_same(seed, found(stamps)[0], expected)
 
 
+@pytest.mark.long
 @seeds(1, 30)
 def test_an_updated_and_a_fresh_forecaster(seed):
     record = grammar.record(seed, 520)

@@ -64,6 +64,7 @@ def total_probability(model, row, case):
     return between + (density(limits).sum() if len(limits) else 0)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["regressor", "classifier", "search"])
 @seeds(6, 90)
 def test_tables(kind, seed):
@@ -82,6 +83,7 @@ def test_tables(kind, seed):
     assert ((bounds[..., 0] - 1e-6 <= chances) & (chances <= bounds[..., 1] + 1e-6)).all()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["regressor", "classifier"])
 @seeds(3, 40)
 def test_inspection_follows_predict(kind, seed):
@@ -102,6 +104,7 @@ def test_inspection_follows_predict(kind, seed):
     np.testing.assert_allclose(curve["response"], expected, rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.long
 @seeds(2, 20)
 def test_the_genetic_score_is_of_its_predictions(seed):
     case, model, _ = fitted("genetic", seed)
@@ -109,6 +112,7 @@ def test_the_genetic_score_is_of_its_predictions(seed):
     assert model.score(case.X_new, case.y_new) == pytest.approx(1 - error**2 / case.y_new.var())
 
 
+@pytest.mark.long
 @seeds(3, 40)
 def test_records(seed):
     record = grammar.record(seed)
