@@ -7,7 +7,7 @@ import pandas as pd
 from skbms import BayesFactorSearchCV, BayesianMLPRegressor, LagForecaster, plot
 from skbms.datasets import make_river
 
-LIMIT = 400
+LIMIT = 850
 
 river = make_river(1200, random_state=0)
 record = pd.DataFrame(river.data, river.dates, river.feature_names)
@@ -20,12 +20,12 @@ search = BayesFactorSearchCV(BayesianMLPRegressor(random_state=0), n_jobs=-1)
 print(search.fit(*forecaster.examples(record[:"2001"], lead=7)).summary())
 
 print("\nHow good have its forecasts been since 2002?")
-forecaster.set_params(estimator=BayesianMLPRegressor(**search.best_params_))
+forecaster.set_params(estimator=BayesianMLPRegressor(**search.best_params_)).fit(record[:"2001"])
 hindcast = forecaster.hindcast(record, start="2002", threshold=LIMIT)
 print(hindcast)
 
 print("\nToday's forecast, with 90% intervals:")
-print(forecaster.fit(record).forecast(record, threshold=LIMIT).round(2).to_string())
+print(forecaster.forecast(record, threshold=LIMIT).round(2).to_string())
 peaks = forecaster.sample_paths(record, random_state=0).max(axis=0)
 print(f"Chance of passing {LIMIT} on any day of the week: {(peaks > LIMIT).mean():.0%}")
 

@@ -59,7 +59,7 @@ GOULBURN = "raw/mdba_405232C_mccoy_bridge_historical.csv"
 @pytest.mark.parametrize(
     ("example", "files", "options", "expected"),
     [
-        ("demo", [], "", "Chance of passing 400 on any day"),
+        ("demo", [], "", "Chance of passing 850 on any day"),
         ("blog_comparison", [], "", "true polynomial is better than linear"),
         ("sales", [], "", "skbms is the best"),
         ("paper_tables", ["murray_daily.csv"], "", "Table 4"),
