@@ -29,7 +29,7 @@ from .harness import CORES, fastest, isolated, resumable, timed, warm_up
 SHAPES = [(40, 3, 0), (100, 100, 0), (2000, 13, 0), (2000, 10, 30), (100_000, 100, 0)]
 #: Days of a record, from which a week is forecast.
 DAYS = (400, 7300)
-#: The search and the classifier are left out above this many rows, where they take long.
+#: The classifier is left out above this many rows, and the searches with text too: they take long.
 _MOST_ROWS = 10_000
 
 
@@ -86,12 +86,15 @@ def _seconds(shape):
     }
     if len(y) <= _MOST_ROWS:
         calls |= {
-            "search": lambda: search.fit(X, y),
-            "`EvidenceDisplay`": drawing(plot.EvidenceDisplay, search),
-            "`select_inputs`": lambda: select_inputs(X, y),
             "classifier `fit`": lambda: classifier.fit(X, y > 0),
             "`predict_proba`": lambda: classifier.predict_proba(X),
             "`predict_proba_interval`": lambda: classifier.predict_proba_interval(X),
+        }
+    if len(y) <= _MOST_ROWS and not shape[2]:
+        calls |= {
+            "search": lambda: search.fit(X, y),
+            "`EvidenceDisplay`": drawing(plot.EvidenceDisplay, search),
+            "`select_inputs`": lambda: select_inputs(X, y),
         }
     return _times(calls)
 
