@@ -59,8 +59,7 @@ class Plan:
     @property
     def n_steps(self) -> int:
         """The user's budget, or else the default for the rows as they now count."""
-        brief = self.hybrid and not self.seeks_evidence
-        default = schedule.forecast_steps if brief else self.sampler.default_steps
+        default = schedule.evidence_steps if self.seeks_evidence else self.sampler.default_steps
         return int(self.steps or default(self.model, self.rows))
 
     @property

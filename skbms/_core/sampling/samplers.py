@@ -33,7 +33,7 @@ class Sampler(NamedTuple):
 
 
 HYBRID = Sampler(
-    "hybrid", annealing.run_hybrid, annealing.resume, schedule.default_steps, (0.11, 0.2)
+    "hybrid", annealing.run_hybrid, annealing.resume, schedule.forecast_steps, (0.11, 0.2)
 )
 MINIBATCH = Sampler(
     "minibatch", minibatch.run_minibatch, minibatch.run_minibatch, schedule.minibatch_steps, (0.3,)

@@ -62,10 +62,6 @@ def evidence_steps(model: Model, rows: Rows) -> int:
     return int(min(affordable, useful))
 
 
-def default_steps(model: Model, rows: Rows) -> int:
-    return (evidence_steps if has_evidence(model.network.hidden) else forecast_steps)(model, rows)
-
-
 def batch_size(rows: Rows) -> int:
     """With small batches, the noise of a large table's gradient would swamp its finer patterns."""
     return int(np.clip(2.2 * math.sqrt(len(rows.X)), 224, 992))
