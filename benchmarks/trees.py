@@ -11,6 +11,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import check_cv
 from sklearn.preprocessing import OneHotEncoder
 
+from skbms.metrics import crps_by_row
+
 LEVELS = np.arange(0.005, 1, 0.01)
 #: The quantiles that CatBoost learns. The others are interpolated on the scale of normal scores.
 _LEARNT = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97])
@@ -80,8 +82,7 @@ def catboost_quantiles(X, y, X_new):
         return median + factor * (values - median)
 
     def loss(factor):
-        errors = y_held[:, None] - stretched(held, factor)
-        return np.mean(errors * (LEVELS - (errors < 0)))
+        return crps_by_row(y_held, stretched(held, factor)).mean()
 
     A, B = native(X, X_new)
     name = f"MultiQuantile:alpha={','.join(map(str, _LEARNT))}"
